@@ -1,0 +1,1 @@
+//! The OpenCL C built-in library and its overload table.

@@ -1,0 +1,1 @@
+//! Build options, pass lists, program binaries, the disk cache and the compile worker.

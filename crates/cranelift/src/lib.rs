@@ -1,0 +1,1 @@
+//! The baseline back end, on Cranelift.

@@ -1,0 +1,1 @@
+//! Adamant's intermediate representation.

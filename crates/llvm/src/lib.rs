@@ -1,0 +1,1 @@
+//! The optimising back end, on the system's LLVM.

@@ -1,0 +1,1 @@
+//! The OpenCL C preprocessor, parser and syntax tree.

@@ -1,0 +1,1 @@
+//! Case files, and running them on any OpenCL platform.
