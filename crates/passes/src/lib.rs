@@ -1,1 +1,4 @@
 //! Analyses and transformations of the IR.
+
+pub mod abi;
+pub mod variant;

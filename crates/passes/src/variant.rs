@@ -1,0 +1,34 @@
+//! What a launch reveals, and code may be specialised on.
+
+use serde::{Deserialize, Serialize};
+
+/// Memory objects and local memory up to this size can be addressed with 32-bit offsets.
+pub const SMALL_OBJECT_BYTES: u64 = 1 << 30;
+
+/// Facts that hold of every launch that a piece of code is used for. The default claims nothing,
+/// so its code runs any launch.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Variant {
+    /// The size of the groups being run, which is also the enqueued size.
+    pub local_size: Option<[u32; 3]>,
+    /// The axes along which the global size is one and the offset zero.
+    pub unit_axes: [bool; 3],
+    /// Every global size plus its offset is below 2³¹.
+    pub small_ids: bool,
+    /// Every argument points into an object of at most [`SMALL_OBJECT_BYTES`], or is null.
+    pub small_objects: bool,
+    /// No two buffer or image arguments share a byte.
+    pub distinct_objects: bool,
+    /// What is known of single arguments, by ascending index.
+    pub arguments: Vec<(u32, Known)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Known {
+    /// The bits of a sampler or a scalar.
+    Bits(u64),
+    ImageFormat {
+        channel_order: u32,
+        channel_type: u32,
+    },
+}
