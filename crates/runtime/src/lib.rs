@@ -1,1 +1,3 @@
 //! OpenCL's objects and rules, in safe Rust.
+
+pub mod device;
