@@ -19,9 +19,11 @@ pub mod eval;
 mod function;
 pub mod image;
 mod kernel;
+pub mod link;
 mod module;
 mod op;
 mod types;
+mod verify;
 
 pub use builder::Builder;
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
@@ -35,3 +37,4 @@ pub use op::{
     AtomicOp, BinaryOp, CastOp, Compare, Fence, ImageField, Memory, MemoryScope, Op, Query, UnaryOp,
 };
 pub use types::{Scalar, Space, Type};
+pub use verify::{VerifyError, verify, verify_function};
