@@ -18,6 +18,7 @@ pub mod cfg;
 pub mod eval;
 mod function;
 pub mod image;
+mod isa;
 mod kernel;
 pub mod link;
 mod module;
@@ -31,6 +32,7 @@ pub use function::{
     Block, BlockData, Edge, Function, Inlining, Inst, InstData, Slot, SlotData, Terminator, Value,
     ValueDef, Values,
 };
+pub use isa::Isa;
 pub use kernel::{Access, ArgKind, ImageKind, Kernel, KernelArg};
 pub use module::{FileId, FuncId, Global, GlobalId, Linkage, Loc, Module, Relocation, Target};
 pub use op::{
