@@ -1,1 +1,24 @@
-//! Build options, pass lists, program binaries, the disk cache and the compile worker.
+//! From source text to programs, and from their kernels to optimised code.
+//!
+//! [`build`], [`compile`] and [`link`] are OpenCL's three ways to make a [`Program`], which holds
+//! unoptimised IR. No source makes them panic or overflow the caller's stack.
+
+mod driver;
+mod guard;
+mod includes;
+mod language;
+mod options;
+mod program;
+mod seal;
+
+pub use adamant_sema::{Header, Version};
+pub use driver::{Outcome, Source, build, build_module, compile, link};
+pub use guard::{InternalError, guarded};
+pub use language::Language;
+pub use options::{OptionError, Options, Stage};
+pub use program::{Program, ProgramKind};
+pub use seal::BinaryError;
+
+/// Names the sources that Adamant was built from. Binaries, cached code and workers of any other
+/// build are refused, so `CL_DRIVER_VERSION` must contain it.
+pub const BUILD_ID: &str = env!("ADAMANT_BUILD_ID");

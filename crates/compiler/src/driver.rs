@@ -1,0 +1,98 @@
+//! Compiling and linking.
+
+use std::fmt::{Display, Write};
+
+use adamant_ir::Module;
+use adamant_ir::link::{self as linker, LinkError};
+use adamant_sema::{Header, SemaOptions};
+
+use crate::includes::SearchPath;
+use crate::{InternalError, Language, Options, Program, ProgramKind, guarded};
+
+/// One translation unit.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Source<'a> {
+    pub text: &'a [u8],
+    /// Its path, or empty if it is not a file.
+    pub file_name: &'a str,
+    /// The headers given to `clCompileProgram`.
+    pub headers: &'a [Header],
+}
+
+impl<'a> Source<'a> {
+    pub fn new(text: &'a [u8]) -> Self {
+        Self { text, ..Self::default() }
+    }
+}
+
+/// A program, unless there was an error, and the build log.
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    pub program: Option<Program>,
+    pub log: String,
+}
+
+/// Compiles source to an executable.
+pub fn build(source: &Source, options: &Options, language: &Language) -> Outcome {
+    run(ProgramKind::Executable, |log| translate(source, options, language, log))
+}
+
+/// Makes an executable of portable IR that some other front end has produced.
+pub fn build_module(module: Module) -> Outcome {
+    run(ProgramKind::Executable, |_| Some(module))
+}
+
+/// Compiles source to an object.
+pub fn compile(source: &Source, options: &Options, language: &Language) -> Outcome {
+    run(ProgramKind::Object, |log| translate(source, options, language, log))
+}
+
+/// Joins objects and libraries into an executable, or into a library if the options say so.
+pub fn link(inputs: &[&Program], options: &Options) -> Outcome {
+    let kind = if options.create_library { ProgramKind::Library } else { ProgramKind::Executable };
+    run(kind, |log| logged(linker::link(inputs.iter().map(|input| input.module())), log))
+}
+
+fn run(kind: ProgramKind, make: impl FnOnce(&mut String) -> Option<Module>) -> Outcome {
+    let mut log = String::new();
+    let result = guarded(|| {
+        let mut module = make(&mut log)?;
+        if kind == ProgramKind::Executable {
+            logged(complete(&mut module), &mut log)?;
+        }
+        if cfg!(debug_assertions) {
+            adamant_ir::verify(&module).unwrap_or_else(|error| panic!("{error}"));
+        }
+        Some(Program { kind, module })
+    });
+    let result = result.map_err(|error: InternalError| format!("error: {error}"));
+    Outcome { program: logged(result, &mut log).flatten(), log }
+}
+
+fn logged<T>(result: Result<T, impl Display>, log: &mut String) -> Option<T> {
+    result.map_err(|error| writeln!(log, "{error}")).ok()
+}
+
+fn translate(
+    source: &Source,
+    options: &Options,
+    language: &Language,
+    log: &mut String,
+) -> Option<Module> {
+    let names = language.extensions.iter().chain(language.features);
+    let sema = SemaOptions {
+        file_name: source.file_name.to_owned(),
+        extensions: names.map(|name| name.to_string()).collect(),
+        ..options.sema.clone()
+    };
+    let includes = SearchPath { embedded: source.headers, folders: &options.include_folders };
+    let module;
+    (module, *log) = adamant_sema::compile(source.text, &sema, &includes, &adamant_sema::NoLibrary);
+    module
+}
+
+fn complete(module: &mut Module) -> Result<(), LinkError> {
+    linker::prune(module);
+    adamant_builtins::resolve(module);
+    linker::check_complete(module)
+}
