@@ -1,0 +1,73 @@
+//! What came of running a case.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug)]
+pub struct Report {
+    pub outcome: Outcome,
+    /// What the process wrote to its standard output: the kernels' `printf`.
+    pub output: String,
+    /// What it wrote to its standard error.
+    pub messages: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Outcome {
+    Finished(Results),
+    /// The build failed, with this log.
+    Rejected(String),
+    /// The device lacks this requirement of the case.
+    Unsupported(String),
+    /// The platform could not be found, or a call gave an error.
+    Failed(String),
+    /// The process ended like this before it was done.
+    Crashed(String),
+    /// The process was stopped after this long.
+    Hung(Duration),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Results {
+    pub device: Device,
+    pub build_log: String,
+    pub build_time: Duration,
+    /// For each launch, its time in each round.
+    pub launch_times: Vec<Vec<LaunchTime>>,
+    /// The final bytes of every object.
+    pub memory: BTreeMap<String, Vec<u8>>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct LaunchTime {
+    /// From enqueueing to completion, by the host's clock.
+    pub wall: Duration,
+    /// From start to end, by the platform's profiling.
+    pub device: Duration,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Device {
+    pub platform: String,
+    pub name: String,
+    pub version: String,
+    pub driver: String,
+    pub compute_units: u32,
+    pub memory_bytes: u64,
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Finished(_) => f.write_str("finished"),
+            Self::Rejected(log) => write!(f, "the build failed:\n{}", log.trim_end()),
+            Self::Unsupported(feature) => write!(f, "the device lacks {feature}"),
+            Self::Failed(reason) => f.write_str(reason),
+            Self::Crashed(status) => write!(f, "crashed ({status})"),
+            Self::Hung(limit) => write!(f, "not done after {limit:?}"),
+        }
+    }
+}
