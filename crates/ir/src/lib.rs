@@ -23,6 +23,7 @@ mod kernel;
 pub mod link;
 mod module;
 mod op;
+pub mod text;
 mod types;
 mod verify;
 
