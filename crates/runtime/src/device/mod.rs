@@ -15,7 +15,7 @@ use std::any::Any;
 use std::ops::Range;
 use std::sync::Arc;
 
-use adamant_ir::Module as Program;
+use adamant_compiler::Program;
 
 pub use description::{Description, DeviceKind, ImageLimits, KernelInfo, SupportedFormat};
 pub use format::{ChannelOrder, ChannelType, ImageFormat};

@@ -1,0 +1,142 @@
+//! The rules of a launch.
+
+use std::sync::Arc;
+
+use opencl_sys::*;
+
+use super::{Binding, Kernel};
+use crate::device::{Argument, Description, NdRange, Stream};
+use crate::program::EntryPoint;
+use crate::queue::{Action, Objects};
+use crate::{Enqueue, Event, Result, ensure, error};
+
+/// A kernel with the arguments that it had when it was enqueued.
+pub struct Launch {
+    entry: EntryPoint,
+    range: NdRange,
+    arguments: Arc<[Argument]>,
+}
+
+impl Launch {
+    pub fn run(&self, stream: &mut dyn Stream) -> Result {
+        Ok(stream.launch(self.entry.loaded()?, &self.range, &self.arguments)?)
+    }
+}
+
+/// The sizes of a launch as the application gives them, one for each dimension.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct LaunchSize<'a> {
+    pub offset: Option<&'a [u64]>,
+    pub global: &'a [u64],
+    pub local: Option<&'a [u64]>,
+}
+
+impl LaunchSize<'_> {
+    /// Checks the sizes against a kernel and a device. None if there are no work-items.
+    fn resolve(self, entry: &EntryPoint, device: &Description) -> Result<Option<NdRange>> {
+        let dimensions = self.global.len() as u32;
+        Self::check_dimensions(dimensions)?;
+        let pad = |sizes: &[u64], rest| [0, 1, 2].map(|axis| *sizes.get(axis).unwrap_or(&rest));
+        let (offset, global) = (pad(self.offset.unwrap_or(&[]), 0), pad(self.global, 1));
+        if global.contains(&0) {
+            return Ok(None);
+        }
+        let countable = global.into_iter().try_fold(1, u64::checked_mul).is_some();
+        ensure!(countable, CL_INVALID_GLOBAL_WORK_SIZE, "{global:?} work-items are too many");
+        let ends = (0..3).all(|axis| offset[axis].checked_add(global[axis]).is_some());
+        ensure!(ends, CL_INVALID_GLOBAL_OFFSET, "ids from {offset:?} on overflow size_t");
+
+        let kernel = entry.signature();
+        let required = kernel.required_local_size.map(|size| size.map(u64::from));
+        let local = self.local.map(|local| pad(local, 1)).or(required);
+        if let Some(local) = local {
+            if let Some(required) = required {
+                let matches =
+                    local == required && local[self.global.len()..].iter().all(|&n| n == 1);
+                ensure!(matches, CL_INVALID_WORK_GROUP_SIZE, "the local size must be {required:?}");
+            }
+            let limit = entry.loaded()?.info().max_group_size;
+            ensure!(
+                (1..=limit).contains(&local.into_iter().fold(1, u64::saturating_mul)),
+                CL_INVALID_WORK_GROUP_SIZE,
+                "a group of {local:?} is not between 1 and {limit} work-items"
+            );
+            let limits = device.max_local_size;
+            let fits = (0..3).all(|axis| local[axis] <= limits[axis]);
+            ensure!(fits, CL_INVALID_WORK_ITEM_SIZE, "the local size {local:?} exceeds {limits:?}");
+            ensure!(
+                !kernel.uniform_groups
+                    || (0..3).all(|axis| global[axis].is_multiple_of(local[axis])),
+                CL_INVALID_WORK_GROUP_SIZE,
+                "the local size {local:?} does not divide {global:?}, and `{}` was built for \
+                 uniform work-groups (the default below -cl-std=CL2.0)",
+                kernel.name
+            );
+        }
+        Ok(Some(NdRange { dimensions, offset, global, local }))
+    }
+
+    pub fn check_dimensions(dimensions: u32) -> Result {
+        let valid = (1..=3).contains(&dimensions);
+        ensure!(valid, CL_INVALID_WORK_DIMENSION, "a launch cannot have {dimensions} dimensions");
+        Ok(())
+    }
+}
+
+impl Enqueue {
+    pub fn launch(self, kernel: &Kernel, size: LaunchSize) -> Result<Arc<Event>> {
+        self.launch_as(CL_COMMAND_NDRANGE_KERNEL, kernel, size)
+    }
+
+    /// Launches a single work-item.
+    pub fn task(self, kernel: &Kernel) -> Result<Arc<Event>> {
+        let size = LaunchSize { offset: None, global: &[1], local: Some(&[1]) };
+        self.launch_as(CL_COMMAND_TASK, kernel, size)
+    }
+
+    fn launch_as(
+        self,
+        kind: cl_command_type,
+        kernel: &Kernel,
+        size: LaunchSize,
+    ) -> Result<Arc<Event>> {
+        let device = &self.queue.device;
+        self.queue.context.check_same(&kernel.program.context, "the kernel")?;
+        let index = device.position_in(&kernel.program.devices);
+        let Some(entry) = index.and_then(|index| kernel.entries[index].as_ref()) else {
+            return Err(error!(
+                CL_INVALID_PROGRAM_EXECUTABLE,
+                "it is not built for the queue's device"
+            ));
+        };
+
+        // Declared first, so that on an error it is dropped after the lock.
+        let mut objects = Objects::new();
+        let arguments = kernel.arguments.lock();
+        for (binding, index) in arguments.bindings.iter().zip(0..) {
+            let invalid = |why| error!(CL_INVALID_KERNEL_ARGS, "{} {why}", kernel.describe(index));
+            match binding {
+                Binding::Unset => return Err(invalid("is not set")),
+                Binding::Value => {}
+                Binding::Object(object) => {
+                    objects.push(object.upgrade().ok_or_else(|| invalid("has been released"))?);
+                }
+            }
+        }
+        let (values, local_arguments) = (arguments.values.clone(), arguments.local_bytes());
+        drop(arguments);
+
+        let Some(range) = size.resolve(entry, device.description())? else {
+            return self.submit(kind, Action::Nothing, objects);
+        };
+        let needed = entry.loaded()?.info().local_bytes.saturating_add(local_arguments);
+        let limit = device.description().local_memory;
+        ensure!(
+            needed <= limit,
+            CL_OUT_OF_RESOURCES,
+            "{needed} bytes of local memory exceed {limit}"
+        );
+        let launch = Launch { entry: entry.clone(), range, arguments: values };
+        self.submit(kind, Action::Launch(launch), objects)
+    }
+}

@@ -1,0 +1,193 @@
+//! Building, compiling and linking. Each is done by the time that its call returns.
+//!
+//! An empty list of devices stands for all that the program, or the context, has.
+
+use std::sync::Arc;
+
+use adamant_compiler::{
+    self as compiler, Header, Language, Options, Outcome, ProgramKind, Source, Stage,
+};
+use opencl_sys::*;
+
+use super::{Binary, Build, Executable, Origin, Program};
+use crate::{Context, Error, LogicalDevice, Result, ensure, error};
+
+/// Code, unless there was an error, and the log.
+type Made = (Option<Arc<Binary>>, String);
+
+fn made(Outcome { program, log }: Outcome) -> Made {
+    (program.map(Binary::new), log)
+}
+
+fn language(device: &LogicalDevice) -> Language<'_> {
+    let description = device.description();
+    Language { extensions: &description.extensions, features: &description.features }
+}
+
+fn parse(text: &str, stage: Stage) -> Result<Options> {
+    Options::parse(text, stage).map_err(|why| match stage {
+        Stage::Build => error!(CL_INVALID_BUILD_OPTIONS, "{why}"),
+        Stage::Compile => error!(CL_INVALID_COMPILER_OPTIONS, "{why}"),
+        Stage::Link => error!(CL_INVALID_LINKER_OPTIONS, "{why}"),
+    })
+}
+
+fn failure(stage: Stage, log: &str) -> Error {
+    let log = log.trim_end();
+    match stage {
+        Stage::Build => error!(CL_BUILD_PROGRAM_FAILURE, "the build log is:\n{log}"),
+        Stage::Compile => error!(CL_COMPILE_PROGRAM_FAILURE, "the build log is:\n{log}"),
+        Stage::Link => error!(CL_LINK_PROGRAM_FAILURE, "the build log is:\n{log}"),
+    }
+}
+
+impl Program {
+    pub fn build(&self, devices: &[Arc<LogicalDevice>], options: &str) -> Result {
+        let linked = matches!(self.origin, Origin::Link);
+        ensure!(!linked, CL_INVALID_OPERATION, "a linked program cannot be built");
+        let binaries = self.binaries();
+        self.run(devices, options, Stage::Build, |index, options| {
+            match (self.source(), &binaries[index]) {
+                (None, Some(binary)) if binary.code.kind() != ProgramKind::Executable => {
+                    made(compiler::link(&[&binary.code], options))
+                }
+                (None, binary) => (binary.clone(), String::new()),
+                (Some(text), _) => made(compiler::build(
+                    &Source::new(text),
+                    options,
+                    &language(&self.devices[index]),
+                )),
+            }
+        })
+    }
+
+    /// Each header is a name to include and the program that holds its text.
+    pub fn compile(
+        &self,
+        devices: &[Arc<LogicalDevice>],
+        options: &str,
+        headers: &[(String, Arc<Self>)],
+    ) -> Result {
+        let no_source = || error!(CL_INVALID_OPERATION, "a program was not made from source");
+        let text = self.source().ok_or_else(no_source)?;
+        let header = |(path, program): &(String, Arc<Self>)| {
+            Ok(Header {
+                path: path.clone(),
+                bytes: program.source().ok_or_else(no_source)?.to_vec(),
+            })
+        };
+        let headers = headers.iter().map(header).collect::<Result<Vec<_>>>()?;
+        let source = Source { headers: &headers, ..Source::new(text) };
+        self.run(devices, options, Stage::Compile, |index, options| {
+            made(compiler::compile(&source, options, &language(&self.devices[index])))
+        })
+    }
+
+    /// A link that can begin gives a program, to hold its log, as well as its outcome.
+    pub fn link(
+        context: &Arc<Context>,
+        devices: &[Arc<LogicalDevice>],
+        options: &str,
+        inputs: &[Arc<Self>],
+    ) -> Result<(Arc<Self>, Result)> {
+        ensure!(!inputs.is_empty(), CL_INVALID_VALUE, "there are no programs to link");
+        inputs.iter().try_for_each(|input| context.check_same(&input.context, "a program"))?;
+        let devices = if devices.is_empty() { context.devices() } else { devices };
+        devices.iter().try_for_each(|device| context.check_device(device))?;
+        parse(options, Stage::Link)?;
+
+        let (mut objects, mut targets) = (Vec::new(), Vec::new());
+        for device in devices {
+            let found: Vec<_> = inputs.iter().filter_map(|input| input.linkable(device)).collect();
+            if !found.is_empty() {
+                let all = found.len() == inputs.len();
+                ensure!(all, CL_INVALID_OPERATION, "not every input is an object or a library");
+                targets.push(device.clone());
+            }
+            objects.push(found);
+        }
+        ensure!(!targets.is_empty(), CL_INVALID_OPERATION, "no input is an object or a library");
+
+        let program = Self::new(context, Origin::Link, devices.iter().map(|it| (it.clone(), None)));
+        let outcome = program.run(&targets, options, Stage::Link, |index, options| {
+            let objects: Vec<_> = objects[index].iter().map(|binary| &*binary.code).collect();
+            made(compiler::link(&objects, options))
+        });
+        Ok((program, outcome))
+    }
+
+    fn linkable(&self, device: &LogicalDevice) -> Option<Arc<Binary>> {
+        let build = &self.state.lock().builds[self.index_of(device).ok()?];
+        let binary = build.binary.clone().filter(|_| build.status != CL_BUILD_IN_PROGRESS)?;
+        (binary.code.kind() != ProgramKind::Executable).then_some(binary)
+    }
+
+    /// Replaces these devices' builds with what `make` gives for the index of each.
+    fn run(
+        &self,
+        devices: &[Arc<LogicalDevice>],
+        options_text: &str,
+        stage: Stage,
+        make: impl Fn(usize, &Options) -> Made,
+    ) -> Result {
+        let indices = self.begin(devices)?;
+        let options = parse(options_text, stage);
+        let mut outcome = options.as_ref().map(drop).map_err(Error::clone);
+        for index in indices {
+            let (mut binary, mut log) = match &options {
+                Ok(options) => make(index, options),
+                Err(invalid) => (None, format!("error: {}\n", invalid.reason)),
+            };
+            let runnable = binary.as_ref().filter(|it| it.code.kind() == ProgramKind::Executable);
+            let loaded =
+                runnable.map(|binary| Executable::load(&self.devices[index], &binary.code));
+            let executable = loaded.transpose().unwrap_or_else(|message| {
+                log += &message;
+                binary = None;
+                None
+            });
+            let status = if binary.is_some() { CL_BUILD_SUCCESS } else { CL_BUILD_ERROR };
+            if status == CL_BUILD_ERROR && outcome.is_ok() {
+                outcome = Err(failure(stage, &log));
+            }
+            self.record(
+                index,
+                Build { status, options: options_text.into(), log, binary, executable },
+            );
+        }
+        outcome
+    }
+
+    /// Marks these devices' builds as in progress, and gives their indices.
+    fn begin(&self, devices: &[Arc<LogicalDevice>]) -> Result<Vec<usize>> {
+        let devices = if devices.is_empty() { &self.devices } else { devices };
+        let mut indices = devices.iter().map(|it| self.index_of(it)).collect::<Result<Vec<_>>>()?;
+        indices.sort_unstable();
+        indices.dedup();
+
+        let mut state = self.state.lock();
+        ensure!(
+            state.attached_kernels == 0,
+            CL_INVALID_OPERATION,
+            "the program has kernel objects"
+        );
+        let busy = indices.iter().any(|&index| state.builds[index].status == CL_BUILD_IN_PROGRESS);
+        ensure!(!busy, CL_INVALID_OPERATION, "another thread is building the program");
+        let mut outdated = Vec::new();
+        for &index in &indices {
+            state.builds[index].status = CL_BUILD_IN_PROGRESS;
+            outdated.push(state.builds[index].executable.take());
+        }
+        drop(state);
+        Ok(indices)
+    }
+
+    fn record(&self, index: usize, mut build: Build) {
+        let slot = &mut self.state.lock().builds[index];
+        if matches!(self.origin, Origin::Binaries) {
+            // A failed build leaves the binary that the application gave.
+            build.binary = build.binary.or(slot.binary.take());
+        }
+        *slot = build;
+    }
+}
