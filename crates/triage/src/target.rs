@@ -1,17 +1,7 @@
 //! Where a case runs: a platform, and the environment that makes the ICD loader find it.
 
 use std::ffi::{OsStr, OsString};
-use std::path::{self, Path};
-use std::{fs, io};
-
-/// Adamant's own targets, with their `ADAMANT_TIER` and `ADAMANT_ISA`.
-const TIERS: [(&str, &str, Option<&str>); 5] = [
-    ("reference", "reference", None),
-    ("baseline", "baseline", None),
-    ("optimized", "optimized", None),
-    ("avx2", "optimized", Some("avx2")),
-    ("sse2", "optimized", Some("sse2")),
-];
+use std::{fs, io, path};
 
 #[derive(Clone, Debug, Default)]
 pub struct Target {
@@ -24,23 +14,27 @@ pub struct Target {
 }
 
 impl Target {
-    /// The target that a user's word stands for: `adamant`, one of its tiers, an `.icd` file or a
-    /// folder of them, or else part of the name of an installed platform or device. `library` is
-    /// Adamant's.
-    pub fn named(name: &str, library: &Path) -> io::Result<Self> {
+    /// `adamant` with the user's own settings, or one of its tiers. The loader must still be told
+    /// of the library, by [`Self::loading`].
+    pub fn adamant(name: &str) -> Option<Self> {
+        let target = Self {
+            name: name.into(),
+            device: "adamant".into(),
+            is_adamant: true,
+            ..Self::default()
+        };
+        let tier = |tier| target.clone().with("ADAMANT_TIER", tier);
+        Some(match name {
+            "adamant" => target,
+            "reference" | "baseline" | "optimized" => tier(name).without("ADAMANT_ISA"),
+            "avx2" | "sse2" => tier("optimized").with("ADAMANT_ISA", name),
+            _ => return None,
+        })
+    }
+
+    /// An `.icd` file, a folder of them, or else part of the name of an installed platform or device.
+    pub fn foreign(name: &str) -> io::Result<Self> {
         let target = Self { name: name.into(), ..Self::default() };
-        let tier = TIERS.iter().find(|(tier, ..)| *tier == name);
-        if name == "adamant" || tier.is_some() {
-            let target = Self { device: "adamant".into(), is_adamant: true, ..target };
-            let target = target.loading(library.as_os_str());
-            return Ok(match tier {
-                Some(&(_, tier, Some(isa))) => {
-                    target.with("ADAMANT_TIER", tier).with("ADAMANT_ISA", isa)
-                }
-                Some(&(_, tier, None)) => target.with("ADAMANT_TIER", tier).without("ADAMANT_ISA"),
-                None => target,
-            });
-        }
         if name.ends_with(".icd") {
             Ok(target.loading(fs::read_to_string(name)?.trim().as_ref()))
         } else if name.contains(path::is_separator) {
@@ -83,7 +77,8 @@ impl Target {
             .with("NEO_CACHE_PERSISTENT", "0")
     }
 
-    fn loading(self, library: &OsStr) -> Self {
+    /// The same target with this library as the only platform.
+    pub fn loading(self, library: &OsStr) -> Self {
         let set = |target: Self, (variable, value)| target.with(variable, value);
         loader_environment(library).into_iter().fold(self, set)
     }

@@ -101,10 +101,13 @@ impl Generator {
         // Indices are leaves too, so at the bottom they grow rare.
         let indexed = site.depth > 0 || self.random.chance(30);
         let usable = usable.filter(|place| indexed || !place.template.contains('@'));
+        let avoided = if self.random.chance(90) { self.last_read.clone() } else { String::new() };
+        let usable = usable.filter(|place| place.template != avoided);
         let exact = self.random.chance(70) && usable.clone().any(|place| place.ty == ty);
         match self.random.pick_any(usable.filter(|place| !exact || place.ty == ty)) {
             Some(place) if self.random.chance(85) => {
                 let (template, indices) = self.locate(site, place);
+                self.last_read.clone_from(&place.template);
                 let read = Node::value(place.ty, template, indices);
                 let from = Element { width: ty.width, ..place.ty };
                 let resized = self.resize(read, place.ty, ty.width);

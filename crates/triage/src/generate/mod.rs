@@ -85,6 +85,8 @@ struct Generator {
     callees: Vec<Callee>,
     /// The fields of the program's struct: a type, and a length if it is an array.
     fields: Vec<(Element, Option<u64>)>,
+    /// The place read last, which is seldom read next: `a < a` tests little.
+    last_read: String,
     names: u32,
     statements_left: u64,
     /// A rough count of the operations that one call of the current function may run.
@@ -118,7 +120,7 @@ impl Generator {
         ] {
             case.requires.extend(needed.then(|| feature.into()));
         }
-        case.options = "-cl-fp32-correctly-rounded-divide-sqrt".into();
+        case.options = "-w -cl-fp32-correctly-rounded-divide-sqrt".into();
         if features.sub_groups || features.collectives || features.non_uniform_groups {
             case.options += " -cl-std=CL3.0";
         }
@@ -134,6 +136,7 @@ impl Generator {
             shared: Vec::new(),
             callees: Vec::new(),
             fields: Vec::new(),
+            last_read: String::new(),
             names: 0,
             statements_left: 0,
             cost: 0,

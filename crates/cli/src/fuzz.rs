@@ -1,0 +1,187 @@
+//! `adamant fuzz`
+
+use std::fs;
+use std::io::{self, IsTerminal, Write};
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::mpsc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use adamant_triage::fuzz::{Finding, Fuzzer, Trial};
+use adamant_triage::generate::Program;
+use adamant_triage::{Runner, Target};
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::installation;
+use crate::units::parse_time;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The first kernel's seed; each next kernel takes the next number
+    #[arg(long, default_value_t = 0, value_name = "S")]
+    seed: u64,
+    /// The number of kernels, over all shards
+    #[arg(long, default_value_t = 100, value_name = "N")]
+    count: u64,
+    /// Go on for this long instead
+    #[arg(long, conflicts_with = "count", value_name = "T", value_parser = parse_time)]
+    time: Option<Duration>,
+    /// Take only every Nth kernel, starting with the Ith
+    #[arg(long, default_value = "1/1", value_name = "I/N", value_parser = parse_shard)]
+    shard: (u64, u64),
+    /// A platform to test, as for `run` [default: Adamant's tiers at each vector width]
+    #[arg(long)]
+    platform: Vec<String>,
+    /// The folder in which findings are saved as cases
+    #[arg(short, long, default_value = "findings", value_name = "DIR")]
+    output: PathBuf,
+    /// Make each finding as small as possible
+    #[arg(long)]
+    shrink: bool,
+    /// Kernels tried at once [default: the number of cores]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZero<usize>>,
+    /// A run that takes longer is a hang
+    #[arg(long, default_value = "2m", value_name = "TIME", value_parser = parse_time)]
+    timeout: Duration,
+    /// Only print the seed's case
+    #[arg(long)]
+    print: bool,
+}
+
+fn parse_shard(text: &str) -> Result<(u64, u64), String> {
+    let numbers = text.split_once('/').and_then(|(i, n)| i.parse().ok().zip(n.parse().ok()));
+    numbers.filter(|(i, n)| (1..=*n).contains(i)).ok_or("expected I/N, with I from 1 to N".into())
+}
+
+pub fn main(args: &Args, out: &mut impl Write) -> Result<ExitCode> {
+    if args.print {
+        out.write_all(Program::generate(args.seed).case().to_text().as_bytes())?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let fuzzer = &fuzzer(args)?;
+    let (start, taken) = (Instant::now(), AtomicU64::new(0));
+    let next_seed = &|| {
+        let (shard, shards) = args.shard;
+        let index =
+            taken.fetch_add(1, Ordering::Relaxed).checked_mul(shards)?.checked_add(shard - 1)?;
+        let goes_on = args.time.map_or(index < args.count, |time| start.elapsed() < time);
+        goes_on.then(|| args.seed.wrapping_add(index))
+    };
+    let mut tally = Tally::default();
+    thread::scope(|scope| -> Result<()> {
+        let (sender, trials) = mpsc::channel();
+        for _ in 0..args.jobs.map_or_else(thread::available_parallelism, Ok)?.get() {
+            let sender = sender.clone();
+            scope.spawn(move || {
+                std::iter::from_fn(next_seed)
+                    .all(|seed| sender.send(attempt(fuzzer, seed, args)).is_ok())
+            });
+        }
+        drop(sender);
+        trials.into_iter().try_for_each(|trial| tally.add(trial?, start.elapsed(), args, out))
+    })?;
+    clear_progress();
+    writeln!(out, "{tally}")?;
+    ensure!(tally.passed + tally.failed > 0, "no kernel was run");
+    Ok(if tally.failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn fuzzer(args: &Args) -> Result<Fuzzer> {
+    let runner = Runner { time_limit: args.timeout, ..installation::runner()? };
+    // A platform that cannot be used at all would make a finding of every kernel.
+    let usable = |name: &str| {
+        let target = installation::target(name)?.uncached();
+        let report = runner.run(b"kernel void nothing() {}", &target)?;
+        if !matches!(report.outcome, adamant_triage::Outcome::Finished(_)) {
+            bail!("the platform {name} cannot build an empty kernel: {}", report.outcome);
+        }
+        Ok(target)
+    };
+    let names = match &args.platform[..] {
+        [] => Target::compiled_tiers(),
+        names => names.iter().map(String::as_str).collect(),
+    };
+    let (reference, targets) =
+        (usable("reference")?, names.into_iter().map(usable).collect::<Result<_>>()?);
+    Ok(Fuzzer { runner, reference, targets })
+}
+
+/// Tries one seed. Findings are saved before they are shrunk, in case that is interrupted.
+fn attempt(fuzzer: &Fuzzer, seed: u64, args: &Args) -> Result<Trial> {
+    let mut trial = fuzzer.trial(seed)?;
+    if let Trial::Ran(findings) = &mut trial {
+        findings.iter().try_for_each(|finding| save(finding, args))?;
+        // One fault often shows on several targets, so only the first is shrunk.
+        if let Some(finding) = findings.first_mut().filter(|_| args.shrink) {
+            fuzzer.shrink(finding)?;
+            save(finding, args)?;
+        }
+    }
+    Ok(trial)
+}
+
+fn path(finding: &Finding, args: &Args) -> PathBuf {
+    let target = finding.target.name.replace(|c: char| !c.is_alphanumeric(), "_");
+    args.output.join(format!("{}-{}.cl", finding.seed, target.trim_matches('_')))
+}
+
+fn save(finding: &Finding, args: &Args) -> Result<()> {
+    let path = path(finding, args);
+    (fs::create_dir_all(&args.output).and_then(|()| fs::write(&path, finding.case.to_text())))
+        .with_context(|| format!("cannot write {}", path.display()))
+}
+
+#[derive(Default)]
+struct Tally {
+    passed: u64,
+    failed: u64,
+    skipped: u64,
+    /// When progress was last written to a log.
+    logged: Duration,
+}
+
+impl Tally {
+    fn add(
+        &mut self,
+        trial: Trial,
+        now: Duration,
+        args: &Args,
+        out: &mut impl Write,
+    ) -> Result<()> {
+        clear_progress();
+        match trial {
+            Trial::Skipped => self.skipped += 1,
+            Trial::Ran(findings) if findings.is_empty() => self.passed += 1,
+            Trial::Ran(findings) => {
+                self.failed += 1;
+                for finding in &findings {
+                    let summary = finding.case.about.lines().next().unwrap_or_default();
+                    writeln!(out, "{}: {summary}", path(finding, args).display())?;
+                }
+            }
+        }
+        if io::stderr().is_terminal() {
+            eprint!("{} s: {self}", now.as_secs());
+        } else if now >= self.logged + Duration::from_secs(30) {
+            eprintln!("{} s: {self}", now.as_secs());
+            self.logged = now;
+        }
+        Ok(())
+    }
+}
+
+fn clear_progress() {
+    if io::stderr().is_terminal() {
+        eprint!("\r\x1b[K");
+    }
+}
+
+impl std::fmt::Display for Tally {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} passed, {} failed, {} skipped", self.passed, self.failed, self.skipped)
+    }
+}

@@ -1,0 +1,60 @@
+//! The `adamant` command. `docs/commands.md` is its manual.
+
+mod build;
+mod devices;
+mod exec;
+mod files;
+mod fuzz;
+mod installation;
+mod run;
+mod units;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// An OpenCL implementation, and tools for any other.
+#[derive(Parser)]
+#[command(name = "adamant", version)]
+enum Command {
+    /// Compile an OpenCL C file
+    Build(build::Args),
+    /// Run a case file, and check what it expects
+    Run(run::Args),
+    /// Run any program with Adamant as its only OpenCL platform
+    Exec(exec::Args),
+    /// Show Adamant's devices, the LLVM in use, and the other platforms
+    Devices,
+    /// Compare platforms with the reference interpreter on generated kernels
+    Fuzz(fuzz::Args),
+    #[command(hide = true, name = adamant_triage::CHILD_COMMAND)]
+    Child { scratch: PathBuf },
+}
+
+/// The status when the command itself could not do its work, as for a mistake in its arguments.
+const TROUBLE: u8 = 2;
+
+fn main() -> ExitCode {
+    let (arguments, build_options) = build::take_options(std::env::args_os());
+    let out = &mut io::stdout();
+    let result = match Command::parse_from(arguments) {
+        Command::Build(args) => build::main(&args, &build_options, out),
+        Command::Run(args) => run::main(&args, out),
+        Command::Exec(args) => exec::main(&args),
+        Command::Devices => devices::main(out),
+        Command::Fuzz(args) => fuzz::main(&args, out),
+        Command::Child { scratch } => {
+            adamant_triage::serve_child(&scratch).map(|()| ExitCode::SUCCESS).map_err(Into::into)
+        }
+    };
+    result.unwrap_or_else(|error| {
+        let cause = error.downcast_ref::<io::Error>().map(io::Error::kind);
+        if cause != Some(io::ErrorKind::BrokenPipe) {
+            // With standard error closed too, there is no one left to tell.
+            let _ = writeln!(io::stderr(), "error: {error:#}");
+        }
+        TROUBLE.into()
+    })
+}
