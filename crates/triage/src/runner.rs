@@ -6,7 +6,7 @@
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Child, ExitStatus, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -67,16 +67,10 @@ impl Runner {
         scratch: &Path,
     ) -> io::Result<Result<T, Outcome>> {
         save(&scratch.join("request"), request)?;
-        let mut command = Command::new(&self.program);
+        let mut command = target.command(&self.program);
         command.arg(CHILD_COMMAND).arg(scratch).stdin(Stdio::piped());
         command.stdout(File::create(scratch.join("stdout"))?);
         command.stderr(File::create(scratch.join("stderr"))?);
-        for (variable, value) in &target.environment {
-            match value {
-                Some(value) => command.env(variable, value),
-                None => command.env_remove(variable),
-            };
-        }
         let reply = scratch.join("reply");
         Ok(match wait_or_kill(&mut command.spawn()?, self.time_limit)? {
             None => Err(Outcome::Hung(self.time_limit)),

@@ -1,6 +1,7 @@
 //! Where a case runs: a platform, and the environment that makes the ICD loader find it.
 
 use std::ffi::{OsStr, OsString};
+use std::process::Command;
 use std::{fs, io, path};
 
 #[derive(Clone, Debug, Default)]
@@ -56,6 +57,18 @@ impl Target {
         let narrower: [(&str, bool); 0] = [];
         let narrower = narrower.into_iter().filter_map(|(name, differs)| differs.then_some(name));
         ["baseline", "optimized"].into_iter().chain(narrower).collect()
+    }
+
+    /// A command that runs a program in the target's environment.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        for (variable, value) in &self.environment {
+            match value {
+                Some(value) => command.env(variable, value),
+                None => command.env_remove(variable),
+            };
+        }
+        command
     }
 
     pub fn with(mut self, variable: &str, value: impl AsRef<OsStr>) -> Self {
