@@ -24,7 +24,7 @@
 //! kernel @scale
 //! ```
 //!
-//! - Values, blocks and slots may have any names; the printer calls them `v0`, `b0` and `s0`.
+//! - Values, blocks and slots may have any name but `at`; the printer uses `v0`, `b0` and `s0`.
 //! - A constant is written where it is used, with `:type` unless its place implies the type. Hex
 //!   gives raw bits, of a floating-point number too.
 //! - An operation's attributes follow its name after dots: `load.volatile.align1`,
