@@ -1,1 +1,23 @@
 //! The optimising back end, on the system's LLVM.
+//!
+//! LLVM is found at run time and is given text, so building Adamant needs none, and one binary
+//! serves every version from 15 on. It can crash or hang: load it only in a process that may die.
+
+mod api;
+mod codegen;
+mod locate;
+mod target;
+
+pub use codegen::{Llvm, Output};
+pub use locate::fingerprint;
+pub use target::{host_isa, supports};
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    #[error("no libLLVM of version {} or later is installed", locate::OLDEST)]
+    NotFound,
+    #[error("{library} cannot be used: {reason}")]
+    Unusable { library: String, reason: String },
+    #[error("LLVM refused the code: {0}")]
+    Refused(String),
+}

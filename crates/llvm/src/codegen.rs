@@ -1,0 +1,181 @@
+//! LLVM's textual IR to machine code.
+#![allow(unsafe_code)]
+
+use std::cell::RefCell;
+use std::collections::hash_map::Entry;
+use std::ffi::{CStr, CString};
+use std::ptr::null_mut;
+
+use adamant_ir::Isa;
+use libloading::Library;
+use rustc_hash::FxHashMap;
+
+use crate::api::{self, Api, Message, Ref};
+use crate::target::Names;
+use crate::{Error, host_isa, locate};
+
+/// The passes that run before instruction selection. Our own have done the rest.
+const PASSES: &CStr = c"function(early-cse,instcombine,simplifycfg)";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Output {
+    /// A position-independent ELF object.
+    Object,
+    Assembly,
+    /// LLVM's IR after its passes.
+    Ir,
+}
+
+/// A loaded libLLVM.
+pub struct Llvm {
+    library: &'static Library,
+    name: String,
+    api: Api,
+    machines: RefCell<FxHashMap<Isa, Owned>>,
+}
+
+/// An object of LLVM's, with the function that frees it.
+struct Owned(Ref, unsafe extern "C" fn(Ref));
+
+impl Drop for Owned {
+    fn drop(&mut self) {
+        // SAFETY: the function is the one for this object, which nothing else frees.
+        unsafe { (self.1)(self.0) }
+    }
+}
+
+impl Llvm {
+    /// Loads the newest libLLVM, or the one that `ADAMANT_LLVM` names. It is never unloaded.
+    pub fn load() -> Result<Self, Error> {
+        let (library, name) = locate::open()?;
+        let library = &*Box::leak(Box::new(library));
+        match Api::new(library) {
+            Ok(api) => Ok(Self { library, name, api, machines: RefCell::default() }),
+            Err(error) => Err(Error::Unusable { library: name, reason: error.to_string() }),
+        }
+    }
+
+    /// The library's name, which holds its version.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Compiles a module that names no target. Code for this processor's widest instruction set is
+    /// tuned for this processor, and may run on no other.
+    pub fn compile(&self, text: &str, isa: Isa, output: Output) -> Result<Vec<u8>, Error> {
+        let api = &self.api;
+        let machine = self.machine(isa)?;
+        // SAFETY: each call gets live objects of the kinds that it takes. Parsing consumes the
+        // buffer, and the context owns the module and outlives every use of it.
+        unsafe {
+            let context = Owned((api.LLVMContextCreate)(), api.LLVMContextDispose);
+            let copy = api.LLVMCreateMemoryBufferWithMemoryRangeCopy;
+            let buffer = copy(text.as_ptr().cast(), text.len(), c"kernel".as_ptr());
+            let mut module = null_mut();
+            self.attempt(|error| {
+                (api.LLVMParseIRInContext)(context.0, buffer, &mut module, error)
+            })?;
+            self.attempt(|error| (api.LLVMVerifyModule)(module, api::RETURN_STATUS_ACTION, error))?;
+
+            let layout =
+                Owned((api.LLVMCreateTargetDataLayout)(machine), api.LLVMDisposeTargetData);
+            (api.LLVMSetModuleDataLayout)(module, layout.0);
+            (api.LLVMSetTarget)(module, Names::of(isa).triple.as_ptr());
+
+            let options =
+                Owned((api.LLVMCreatePassBuilderOptions)(), api.LLVMDisposePassBuilderOptions);
+            let error = (api.LLVMRunPasses)(module, PASSES.as_ptr(), machine, options.0);
+            if !error.is_null() {
+                let message = take((api.LLVMGetErrorMessage)(error), api.LLVMDisposeErrorMessage);
+                return Err(refusal(&message));
+            }
+
+            let kind = match output {
+                Output::Object => api::OBJECT_FILE,
+                Output::Assembly => api::ASSEMBLY_FILE,
+                Output::Ir => {
+                    let text = take((api.LLVMPrintModuleToString)(module), api.LLVMDisposeMessage);
+                    return Ok(text.into_bytes());
+                }
+            };
+            let (emit, mut buffer) = (api.LLVMTargetMachineEmitToMemoryBuffer, null_mut());
+            self.attempt(|error| emit(machine, module, kind, error, &mut buffer))?;
+            let buffer = Owned(buffer, api.LLVMDisposeMemoryBuffer);
+            let (start, size) =
+                ((api.LLVMGetBufferStart)(buffer.0), (api.LLVMGetBufferSize)(buffer.0));
+            Ok(std::slice::from_raw_parts(start, size).to_vec())
+        }
+    }
+
+    /// A target machine that lives as long as `self`.
+    fn machine(&self, isa: Isa) -> Result<Ref, Error> {
+        Ok(match self.machines.borrow_mut().entry(isa) {
+            Entry::Occupied(entry) => entry.get().0,
+            Entry::Vacant(entry) => entry.insert(self.new_machine(isa)?).0,
+        })
+    }
+
+    fn new_machine(&self, isa: Isa) -> Result<Owned, Error> {
+        let (api, names) = (&self.api, Names::of(isa));
+        // SAFETY: the initialisers take and give nothing, and may be called again. The other calls
+        // get strings that end in a zero, and the target that LLVM has just given.
+        unsafe {
+            for part in ["TargetInfo", "Target", "TargetMC", "AsmPrinter", "AsmParser"] {
+                let name = format!("LLVMInitialize{}{part}", names.backend);
+                let initialise =
+                    self.library.get::<unsafe extern "C" fn()>(&name).map_err(|_| {
+                        Error::Unusable {
+                            library: self.name.clone(),
+                            reason: format!("it lacks {name}"),
+                        }
+                    })?;
+                initialise();
+            }
+            let (triple, mut target) = (names.triple.as_ptr(), null_mut());
+            self.attempt(|error| (api.LLVMGetTargetFromTriple)(triple, &mut target, error))?;
+
+            let (mut processor, mut features) = (names.processor.to_owned(), CString::default());
+            if isa == host_isa() {
+                processor = take((api.LLVMGetHostCPUName)(), api.LLVMDisposeMessage);
+                features = take((api.LLVMGetHostCPUFeatures)(), api.LLVMDisposeMessage);
+            }
+            let machine = (api.LLVMCreateTargetMachine)(
+                target,
+                triple,
+                processor.as_ptr(),
+                features.as_ptr(),
+                api::CODEGEN_LEVEL_DEFAULT,
+                api::RELOC_PIC,
+                api::CODE_MODEL_SMALL,
+            );
+            Ok(Owned(machine, api.LLVMDisposeTargetMachine))
+        }
+    }
+
+    /// Makes a call that gives zero for success, and may leave a message either way.
+    fn attempt(&self, call: impl FnOnce(*mut Message) -> i32) -> Result<(), Error> {
+        let mut message = null_mut();
+        let status = call(&mut message);
+        // SAFETY: the message is still null, or is LLVM's.
+        let message = unsafe { take(message, self.api.LLVMDisposeMessage) };
+        if status == 0 { Ok(()) } else { Err(refusal(&message)) }
+    }
+}
+
+fn refusal(message: &CStr) -> Error {
+    Error::Refused(message.to_string_lossy().trim_end().to_owned())
+}
+
+/// # Safety
+/// `message` must be null, or a string that `dispose` frees.
+unsafe fn take(message: Message, dispose: unsafe extern "C" fn(Message)) -> CString {
+    if message.is_null() {
+        return CString::default();
+    }
+    // SAFETY: the caller vouches for both.
+    unsafe {
+        let text = CStr::from_ptr(message).to_owned();
+        dispose(message);
+        text
+    }
+}
