@@ -193,7 +193,8 @@ pub enum Op {
     Fma,
     /// `(condition: bool, a: T, b: T) -> T`. A scalar condition may choose between vectors.
     Select,
-    /// `(pointer, bytes: i64) -> pointer`
+    /// `(pointer, bytes: i64) -> pointer`. On the way to the vectoriser `bytes` may be a signed
+    /// `i32`, which promises that it does not wrap between neighbouring work-items.
     Offset,
 
     /// `() -> private`
@@ -237,7 +238,8 @@ pub enum Op {
 
     /// `(x) -> x` in every lane.
     Splat,
-    /// `() -> 0, 1, 2, …` in an integer type.
+    /// `() -> 0, 1, 2, …` in an integer type. As a scalar, on the way to the vectoriser, it is the
+    /// lane that the work-item will have.
     LaneIndex,
     /// `(vector, lane: i32) -> scalar`. The lane is taken modulo their number, a power of two.
     Extract,

@@ -280,7 +280,9 @@ fn fits_arithmetic(op: &Op, args: &[Type], results: &[Type]) -> bool {
             (condition == Type::BOOL || condition == mask_for(to)) && [a, b] == [to; 2]
         }
         (Op::Offset, &[pointer, bytes]) => {
-            pointer.is_ptr() && pointer == to && bytes == Type::I64.with_lanes(to.lanes)
+            pointer.is_ptr()
+                && pointer == to
+                && [Type::I32, Type::I64].map(|ty| ty.with_lanes(to.lanes)).contains(&bytes)
         }
         _ => false,
     }

@@ -8,6 +8,14 @@ pub const ENTRY: &str = "adamant_groups";
 /// The import that formats one `printf`: `(printer, format, arguments) -> i32`, all pointers.
 pub const PRINT: &str = "adamant_print";
 
+/// The import that tells whether an address lies in the calling thread's stack or frames:
+/// `(pointer) -> i32`, one or zero.
+pub const IS_PRIVATE: &str = "adamant_is_private";
+
+/// Local memory must have this many bytes on either side that only its own thread uses. Code may
+/// read them, and write back what it read.
+pub const LOCAL_MARGIN: usize = 128;
+
 /// The alignment that local memory, the frames and the argument block must have.
 pub const ALIGNMENT: usize = 128;
 

@@ -1,4 +1,26 @@
 //! Analyses and transformations of the IR.
+//!
+//! The scalar passes keep portable IR portable. [`group`] then turns a kernel, which describes one
+//! work-item, into a function that runs whole work-groups on the CPU, using [`vectorise`] to put
+//! work-items side by side. The order in which passes run is the compiler crate's business.
 
 pub mod abi;
+pub mod addresses;
+mod analysis;
+pub mod canonical;
+pub mod dead;
+mod edit;
+pub mod flatten;
+pub mod group;
+pub mod hoist;
+pub mod inline;
+pub mod legalise;
+pub mod private;
+pub mod promote;
+pub mod scalarise;
+pub mod simplify;
+mod ssa;
+pub mod traits;
+pub mod truths;
 pub mod variant;
+pub mod vectorise;

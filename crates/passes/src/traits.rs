@@ -48,7 +48,8 @@ impl Traits {
             traits.has_loop |= cfg.order().iter().any(|&block| {
                 function.successors(block).any(|next| cfg.position(next) <= cfg.position(block))
             });
-            let own = function.slots.values().fold(0_u64, |sum, slot| sum.saturating_add(slot.size));
+            let own =
+                function.slots.values().fold(0_u64, |sum, slot| sum.saturating_add(slot.size));
             let called = function.callees().map(|callee| stack_bytes[callee]).max();
             stack_bytes[id] = own.saturating_add(called.unwrap_or(0));
         }

@@ -5,6 +5,9 @@ use serde::{Deserialize, Serialize};
 /// Memory objects and local memory up to this size can be addressed with 32-bit offsets.
 pub const SMALL_OBJECT_BYTES: u64 = 1 << 30;
 
+/// No work-group has more work-items than this, even when a launch is regrouped.
+pub const MAX_GROUP_SIZE: u32 = 1 << 24;
+
 /// Facts that hold of every launch that a piece of code is used for. The default claims nothing,
 /// so its code runs any launch.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

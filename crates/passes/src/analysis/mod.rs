@@ -1,0 +1,4 @@
+//! Side tables that describe a function without changing it.
+
+pub mod loops;
+pub mod pointers;

@@ -1,0 +1,213 @@
+//! Rewrites what a processor cannot do, or does badly, in terms of what it can.
+
+use adamant_ir::{
+    BinaryOp, Builder, CastOp, Compare, Function, InstData, Isa, Memory, Op, Scalar, Space, Type,
+    Value, Values,
+};
+
+use crate::edit::{Structured, becomes, expand_insts, types_of};
+use crate::vectorise::lanes::LaneOps;
+
+/// Afterwards only the masked accesses that `isa` has instructions for are left.
+pub fn legalise(function: &mut Function, isa: Isa) {
+    expand_insts(function, |builder, inst| {
+        let is_local =
+            inst.args.first().is_some_and(|&first| builder.ty(first).space() == Some(Space::Local));
+        match (&inst.op, &inst.args[..]) {
+            (&Op::Load(memory), &[pointer, mask]) => {
+                masked_load(builder, isa, memory, [pointer, mask], builder.ty(inst.results[0]))
+            }
+            (&Op::Store(memory), &[pointer, value, mask]) => {
+                masked_store(builder, isa, memory, [pointer, value, mask])
+            }
+            (&Op::Gather(memory), &[base, offsets, mask]) => {
+                let ty = builder.ty(inst.results[0]);
+                (!has_masks(isa, ty) || ty.bytes() < 4)
+                    .then(|| gather(builder, memory, [base, offsets, mask], ty))
+            }
+            (&Op::Scatter(memory), &[base, offsets, value, mask]) => {
+                let native = isa == Isa::Avx512 && builder.ty(value).bytes() >= 4;
+                (!native).then(|| scatter(builder, memory, [base, offsets, value, mask]))
+            }
+            (&Op::Binary(op), &[a, b]) => becomes(divide(builder, op, a, b)?),
+            (Op::Atomic(..) | Op::CompareExchange(_), _) if is_local => {
+                becomes(unshared_atomic(builder, inst))
+            }
+            _ => None,
+        }
+    });
+}
+
+fn has_masks(isa: Isa, ty: Type) -> bool {
+    ty.is_vector() && (isa == Isa::Avx512 || (isa == Isa::Avx2 && ty.bytes() >= 4))
+}
+
+/// Local memory belongs to one thread and has margins, so the lanes beside one that is on may be
+/// read and written back.
+fn has_margins(builder: &Builder, pointer: Value, memory: Memory, ty: Type) -> bool {
+    let reach = ty.bytes() as usize * usize::from(ty.lanes);
+    builder.ty(pointer).space() == Some(Space::Local)
+        && !memory.volatile
+        && reach <= crate::abi::LOCAL_MARGIN
+}
+
+fn masked_load(
+    builder: &mut Builder,
+    isa: Isa,
+    memory: Memory,
+    [pointer, mask]: [Value; 2],
+    ty: Type,
+) -> Option<Values> {
+    let whole = |builder: &mut Builder| builder.inst(Op::Load(memory), &[pointer], &[ty]);
+    if has_masks(isa, ty) {
+        return None;
+    }
+    if !ty.is_vector() || has_margins(builder, pointer, memory, ty) {
+        let (loaded, zero) = (builder.if_any(mask, &[ty], whole)[0], builder.constant(ty, 0));
+        return becomes(if ty.is_vector() { builder.select(mask, loaded, zero) } else { loaded });
+    }
+    let all = builder.all(mask);
+    Some(builder.choose(all, whole, |builder| {
+        builder.for_each_lane(mask, &[ty.lane()], |builder, lane| {
+            let pointer = element(builder, pointer, lane, ty);
+            builder.inst(Op::Load(memory), &[pointer], &[ty.lane()])
+        })
+    }))
+}
+
+fn masked_store(
+    builder: &mut Builder,
+    isa: Isa,
+    memory: Memory,
+    [pointer, value, mask]: [Value; 3],
+) -> Option<Values> {
+    let ty = builder.ty(value);
+    let store = |builder: &mut Builder, args: &[Value]| builder.inst(Op::Store(memory), args, &[]);
+    if !ty.is_vector() {
+        return Some(builder.if_any(mask, &[], |builder| store(builder, &[pointer, value])));
+    }
+    if isa == Isa::Avx512 {
+        return None;
+    }
+    if has_margins(builder, pointer, memory, ty) {
+        return Some(builder.if_any(mask, &[], |builder| {
+            let old = builder.value(Op::Load(memory), &[pointer], ty);
+            let blend = builder.select(mask, value, old);
+            store(builder, &[pointer, blend])
+        }));
+    }
+    // AVX2 has a masked store, but on AMD's processors it is many times slower than a plain one.
+    let all = builder.all(mask);
+    let partly = |builder: &mut Builder| {
+        if has_masks(isa, ty) {
+            return builder.if_any(mask, &[], |builder| store(builder, &[pointer, value, mask]));
+        }
+        builder.for_each_lane(mask, &[], |builder, lane| {
+            let args = [element(builder, pointer, lane, ty), builder.extract(value, lane)];
+            store(builder, &args)
+        })
+    };
+    Some(builder.choose(all, |builder| store(builder, &[pointer, value]), partly))
+}
+
+fn element(builder: &mut Builder, pointer: Value, lane: Value, ty: Type) -> Value {
+    let lane = builder.cast(CastOp::ZExt, lane, Type::I64);
+    let bytes = builder.binary_const(BinaryOp::Mul, lane, ty.bytes());
+    builder.offset(pointer, bytes)
+}
+
+fn gather(
+    builder: &mut Builder,
+    memory: Memory,
+    [base, offsets, mask]: [Value; 3],
+    ty: Type,
+) -> Values {
+    builder.if_any(mask, &[ty], |builder| {
+        let (offsets, zero) = (builder.fill_inactive(offsets, mask), builder.constant(ty, 0));
+        let vector = (0..ty.lanes).fold(zero, |vector, lane| {
+            let pointer = builder.lane_address(base, offsets, lane.into());
+            let (value, lane) = (
+                builder.value(Op::Load(memory), &[pointer], ty.lane()),
+                builder.constant(Type::I32, lane.into()),
+            );
+            builder.value(Op::Insert, &[vector, lane, value], ty)
+        });
+        Values::from_slice(&[builder.select(mask, vector, zero)])
+    })
+}
+
+fn scatter(
+    builder: &mut Builder,
+    memory: Memory,
+    [base, offsets, values, mask]: [Value; 4],
+) -> Values {
+    if builder.function.as_const(mask).is_none() {
+        return builder.for_each_lane(mask, &[], |builder, lane| {
+            let offset = builder.extract(offsets, lane);
+            let offset = builder.resize(offset, Type::I64, true);
+            let args = [builder.offset(base, offset), builder.extract(values, lane)];
+            builder.inst(Op::Store(memory), &args, &[])
+        });
+    }
+    for lane in 0..builder.ty(mask).lanes.into() {
+        let args = [builder.lane_address(base, offsets, lane), builder.extract_at(values, lane)];
+        builder.effect(Op::Store(memory), &args);
+    }
+    Values::new()
+}
+
+/// No vector unit divides integers, but a `double` holds the quotient of two 32-bit ones closely
+/// enough that truncating it is exact. LLVM does better still with a constant divisor.
+fn divide(builder: &mut Builder, op: BinaryOp, a: Value, b: Value) -> Option<Value> {
+    use BinaryOp::*;
+    let ty = builder.ty(a);
+    if !matches!(op, SDiv | UDiv | SRem | URem)
+        || !ty.is_vector()
+        || ty.bits() > 32
+        || builder.function.as_const(b).is_some()
+    {
+        return None;
+    }
+    let signed = matches!(op, SDiv | SRem);
+    let (is_zero, one) = (builder.compare_const(Compare::Eq, b, 0), builder.constant(ty, 1));
+    let divisor = builder.select(is_zero, one, b);
+    let float = if ty.scalar == Scalar::I32 { Type::F64 } else { Type::F32 };
+    let [x, y] = [a, divisor].map(|value| {
+        let wide = builder.resize(value, Type::I32, signed);
+        let as_signed = signed || ty.scalar != Scalar::I32;
+        builder.cast(if as_signed { CastOp::SIntToFloat } else { CastOp::UIntToFloat }, wide, float)
+    });
+    let exact = builder.binary(FDiv, x, y);
+    let whole = builder.unary(adamant_ir::UnaryOp::FTrunc, exact);
+    // Adding 1.5 × 2^mantissa leaves the integer in the low bits, wrapped as it should be.
+    let (magic, bits) = if float == Type::F64 {
+        (6755399441055744_f64.to_bits(), Type::I64)
+    } else {
+        (12582912_f32.to_bits().into(), Type::I32)
+    };
+    let shifted = builder.binary_const(FAdd, whole, magic);
+    let bits = builder.bitcast(shifted, bits);
+    let quotient = builder.resize(bits, ty, false);
+    if matches!(op, SDiv | UDiv) {
+        return Some(quotient);
+    }
+    let product = builder.binary(Mul, quotient, divisor);
+    Some(builder.binary(Sub, a, product))
+}
+
+/// One thread runs a whole work-group, so an atomic on local memory needs no lock.
+fn unshared_atomic(builder: &mut Builder, inst: &InstData) -> Value {
+    let ty = types_of(builder.function, &inst.results)[0];
+    let old = builder.load(ty, inst.args[0]);
+    let new = match inst.op {
+        Op::Atomic(op, _) => {
+            op.binary().map_or(inst.args[1], |op| builder.binary(op, old, inst.args[1]))
+        }
+        _ => {
+            let matches = builder.compare(Compare::Eq, old, inst.args[1]);
+            builder.select(matches, inst.args[2], old)
+        }
+    };
+    builder.store(inst.args[0], new);
+    old
+}

@@ -1,0 +1,134 @@
+//! Decides which loops to unroll fully, by running their counters.
+
+use adamant_ir::{Block, Function, Op, Terminator, Value, eval};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::analysis::loops::Loops;
+use crate::analysis::pointers::{Object, split_constant};
+
+/// The most instructions that an unrolled nest of loops may have.
+const PLAIN_SIZE: usize = 320;
+/// The same, where unrolling may let a private array live in registers.
+const ARRAY_SIZE: usize = 6000;
+/// Arrays larger than this would only be spilled again.
+const ARRAY_BYTES: u64 = 512;
+
+pub struct Candidate<'a> {
+    pub function: &'a Function,
+    pub loops: &'a Loops,
+    pub header: Block,
+}
+
+impl Candidate<'_> {
+    /// How often the header runs, and the unrolled size, if both are known and small enough.
+    ///
+    /// `start` gives the header's constant arguments and `outer` the constants among the values
+    /// from outside. The loop will be copied `copies` times, and this copy may take up `room`.
+    pub fn worth_unrolling(
+        &self,
+        start: &[Option<u64>],
+        outer: impl Fn(Value) -> Option<u64>,
+        copies: usize,
+        room: usize,
+    ) -> Option<(usize, usize)> {
+        let blocks = self.loops.blocks(self.header);
+        let size: usize = blocks.iter().map(|&block| self.function.blocks[block].insts.len()).sum();
+        let is_nest = blocks[1..].iter().any(|&block| self.loops.is_header(block));
+        let limit = match () {
+            () if self.indexes_small_array() => ARRAY_SIZE / copies,
+            () if self.insts().any(|inst| matches!(inst.op, Op::Barrier(_))) || is_nest => 0,
+            () => PLAIN_SIZE / copies,
+        };
+        // The last trip only tests the counter, and a loop that runs once costs nothing to unroll.
+        let most = (limit.min(room) / size.max(1)).max(1) + 1;
+        let trips = self.count_trips(start, outer, most)?;
+        Some((trips, ((trips - 1) * size).min(room - 1)))
+    }
+
+    fn insts(&self) -> impl Iterator<Item = &adamant_ir::InstData> {
+        let blocks = self.loops.blocks(self.header).iter();
+        blocks
+            .flat_map(|&block| &self.function.blocks[block].insts)
+            .map(|&inst| &self.function.insts[inst])
+    }
+
+    fn indexes_small_array(&self) -> bool {
+        self.insts().filter(|inst| inst.op == Op::Offset).any(|inst| {
+            let (base, _) = split_constant(self.function, inst.args[0]);
+            self.function.as_const(inst.args[1]).is_none()
+                && matches!(Object::named_by(self.function, base),
+                    Some(Object::Slot(slot)) if self.function.slots[slot].size <= ARRAY_BYTES)
+        })
+    }
+
+    /// Runs the blocks that every trip passes, until a branch on constants leaves the loop.
+    fn count_trips(
+        &self,
+        start: &[Option<u64>],
+        outer: impl Fn(Value) -> Option<u64>,
+        most: usize,
+    ) -> Option<usize> {
+        let (function, loops) = (self.function, self.loops);
+        let latch = loops.latch(self.header);
+        let on_every_trip = |block: &&Block| {
+            loops.innermost(**block) == Some(self.header)
+                && loops.dominators.dominates(**block, latch)
+        };
+        let spine: Vec<Block> =
+            loops.blocks(self.header).iter().filter(on_every_trip).copied().collect();
+
+        // Values of the loop start as unknown, whatever an earlier copy of it made of them.
+        let mut known = FxHashMap::<Value, Option<u64>>::default();
+        let params =
+            loops.blocks(self.header).iter().flat_map(|&block| &function.blocks[block].params);
+        known.extend(
+            params.chain(self.insts().flat_map(|inst| &inst.results)).map(|&value| (value, None)),
+        );
+        let get = |known: &FxHashMap<_, _>, value| match known.get(&value) {
+            Some(&bits) => bits,
+            None => function.as_const(value).or_else(|| outer(value)),
+        };
+
+        known
+            .extend(function.blocks[self.header].params.iter().copied().zip(start.iter().copied()));
+        for trip in 1..=most {
+            let mut tested = false;
+            for (index, &block) in spine.iter().enumerate() {
+                for inst in function.blocks[block].insts.iter().map(|&inst| &function.insts[inst]) {
+                    let (Some(&first), &[result]) = (inst.args.first(), &inst.results[..]) else {
+                        continue;
+                    };
+                    let args: Option<SmallVec<[u64; 3]>> =
+                        inst.args.iter().map(|&arg| get(&known, arg)).collect();
+                    let (operand, ty) = (function.ty(first), function.ty(result));
+                    known.insert(
+                        result,
+                        args.and_then(|args| eval::evaluate(&inst.op, operand, ty, &args)),
+                    );
+                }
+                let terminator = &function.blocks[block].terminator;
+                if let Terminator::Branch(condition, edges) = terminator
+                    && let Some(bit) = get(&known, *condition)
+                {
+                    if !loops.contains(self.header, edges[usize::from(bit == 0)].block) {
+                        return Some(trip);
+                    }
+                    tested = true;
+                }
+                let next = *spine.get(index + 1).unwrap_or(&self.header);
+                let sole = next == self.header || loops.cfg.predecessors(next).len() == 1;
+                if let Some(edge) =
+                    terminator.edges().iter().find(|edge| sole && edge.block == next)
+                {
+                    let args: Vec<_> = edge.args.iter().map(|&arg| get(&known, arg)).collect();
+                    known.extend(function.blocks[next].params.iter().copied().zip(args));
+                }
+            }
+            if !tested {
+                break;
+            }
+        }
+        None
+    }
+}

@@ -1,0 +1,108 @@
+//! Groups the accesses of a block that differ only by a constant, such as a `float4`'s components.
+
+use adamant_ir::{Block, Function, Inst, Memory, Op, Type, Value};
+use rustc_hash::FxHashMap;
+
+use super::{Lanes, Shapes};
+use crate::analysis::pointers::{access, may_share_object, split_constant};
+
+/// How many unfinished bundles are kept in view.
+const OPEN_BUNDLES: usize = 16;
+const MOST_MEMBERS: usize = 64;
+
+/// One load or store.
+#[derive(Clone, Copy)]
+pub struct Member {
+    pub offset: i64,
+    pub ty: Type,
+    /// What is stored, or the result of the load.
+    pub value: Value,
+    pub memory: Memory,
+}
+
+/// Loads, or stores, that may all happen at once. No two members overlap.
+pub struct Bundle {
+    pub is_store: bool,
+    /// The first access's pointer. Offsets are counted from it.
+    pub pointer: Value,
+    pub members: Vec<Member>,
+    base: (Value, i64),
+    /// Loads happen at the first member, and stores at the last.
+    at: Inst,
+}
+
+/// The bundles of a block, by the instruction at which each is to be emitted.
+pub fn find(function: &Function, block: Block, shapes: &Shapes) -> FxHashMap<Inst, Bundle> {
+    let (mut open, mut closed) = (Vec::<Bundle>::new(), Vec::new());
+    for &inst in &function.blocks[block].insts {
+        let data = &function.insts[inst];
+        let (Op::Load(memory) | Op::Store(memory), Some((pointer, ty))) =
+            (&data.op, access(function, data))
+        else {
+            if data.op.has_effect() {
+                closed.append(&mut open);
+            }
+            continue;
+        };
+        let is_store = data.results.is_empty();
+        let value = if is_store { data.args[1] } else { data.results[0] };
+        let (base, offset) = split_constant(function, pointer);
+        let lanes = shapes.of(pointer).lanes;
+        let alone =
+            memory.volatile || lanes == Lanes::SAME || lanes.likely() == Some(ty.bytes() as i64);
+
+        // Members stay within one work-item's record, where its size is known.
+        let window = lanes
+            .likely()
+            .filter(|&stride| stride != 0)
+            .map_or(1 << 20, |stride| stride.unsigned_abs().min(1 << 20));
+
+        let member_of = |bundle: &Bundle| Member {
+            offset: offset.wrapping_sub(bundle.base.1),
+            ty,
+            value,
+            memory: *memory,
+        };
+        let accepts = |bundle: &Bundle| {
+            let new = member_of(bundle);
+            let apart = |old: &Member| {
+                old.offset + old.ty.bytes() as i64 <= new.offset
+                    || new.offset + ty.bytes() as i64 <= old.offset
+            };
+            !alone
+                && (bundle.is_store, bundle.base.0, function.ty(bundle.pointer))
+                    == (is_store, base, function.ty(pointer))
+                && bundle.members.iter().all(|old| old.offset.abs_diff(new.offset) < window)
+                && bundle.members.len() < MOST_MEMBERS
+                && bundle.members.iter().all(apart)
+        };
+        // A later load moves up past this access, and an earlier store down past it.
+        let conflicts = |bundle: &Bundle| match (bundle.is_store, is_store) {
+            _ if memory.volatile => true,
+            (false, false) => false,
+            (false, true) => may_share_object(function, bundle.pointer, pointer),
+            (true, _) if bundle.base.0 == base => !accepts(bundle),
+            (true, _) => may_share_object(function, bundle.pointer, pointer),
+        };
+        closed.extend(open.extract_if(.., |bundle| conflicts(bundle)));
+
+        if let Some(bundle) = open.iter_mut().find(|bundle| accepts(bundle)) {
+            bundle.members.push(member_of(bundle));
+            if is_store {
+                bundle.at = inst;
+            }
+            continue;
+        }
+        let members = vec![Member { offset: 0, ty, value, memory: *memory }];
+        let bundle = Bundle { is_store, pointer, members, base: (base, offset), at: inst };
+        if alone { &mut closed } else { &mut open }.push(bundle);
+        if open.len() > OPEN_BUNDLES {
+            closed.push(open.remove(0));
+        }
+    }
+    let finish = |mut bundle: Bundle| {
+        bundle.members.sort_by_key(|member| member.offset);
+        (bundle.at, bundle)
+    };
+    closed.into_iter().chain(open).map(finish).collect()
+}

@@ -1,0 +1,138 @@
+//! Chooses how a bundle of loads or stores is done, from what is known of its addresses.
+
+use adamant_ir::{BinaryOp, Builder, CastOp, Compare, Op, Type, Value, Values};
+
+use super::Lanes;
+use super::bundles::{Bundle, Member};
+use super::lanes::LaneOps;
+use super::transfer::Transfer;
+use super::values::Widener;
+use crate::analysis::pointers::split_constant;
+use crate::edit::Structured;
+
+impl Widener<'_> {
+    pub(super) fn access(&mut self, bundle: &Bundle) {
+        let stored = bundle.members.iter().filter(|_| bundle.is_store).map(|member| member.value);
+        let mut operands = stored.chain([bundle.pointer]);
+        let per_part =
+            operands.any(|value| self.packing.differs_between_parts(self.shapes.of(value)));
+        let masks = if per_part {
+            self.masks.clone()
+        } else {
+            Values::from_slice(&[self.builder.combine(BinaryOp::Or, &self.masks)])
+        };
+
+        let mut loaded = vec![Values::new(); bundle.members.len()];
+        for (part, &mask) in masks.iter().enumerate() {
+            let values = if self.shapes.of(bundle.pointer).lanes == Lanes::SAME {
+                // The block runs only if some lane is on, but that may be in another part.
+                let needed = (masks.len() > 1).then(|| self.builder.any(mask));
+                self.one_address(bundle, part, mask, needed)
+            } else {
+                self.many_addresses(bundle, part, mask)
+            };
+            loaded.iter_mut().zip(values).for_each(|(copies, value)| copies.push(value));
+        }
+        for (member, copies) in bundle.members.iter().zip(loaded).filter(|_| !bundle.is_store) {
+            self.define(member.value, copies);
+        }
+    }
+
+    fn one_address(
+        &mut self,
+        bundle: &Bundle,
+        part: usize,
+        mask: Value,
+        needed: Option<Value>,
+    ) -> Values {
+        let Member { ty, value, memory, .. } = bundle.members[0];
+        let mut args = Values::from_slice(&[self.scalar(bundle.pointer, part)]);
+        if !bundle.is_store {
+            args.extend(needed);
+            return self.builder.inst(Op::Load(memory), &args, &[ty]);
+        }
+        args.push(if self.shapes.of(value).lanes == Lanes::SAME {
+            self.scalar(value, part)
+        } else {
+            let (vector, lane) = (self.vector(value, part), self.builder.first_lane(mask));
+            self.builder.extract(vector, lane)
+        });
+        args.extend(needed);
+        self.builder.inst(Op::Store(memory), &args, &[])
+    }
+
+    fn many_addresses(&mut self, bundle: &Bundle, part: usize, mask: Value) -> Values {
+        let stored = bundle.members.iter().filter(|_| bundle.is_store);
+        let stored: Values = stored.map(|member| self.vector(member.value, part)).collect();
+        let transfer = Transfer::new(&mut self.builder, self.vectoriser.isa, bundle, &stored, mask);
+        let words = match self.shapes.of(bundle.pointer).lanes {
+            Lanes::Stride(stride) => {
+                let first = self.scalar(bundle.pointer, part);
+                transfer.strided(&mut self.builder, first, stride)
+            }
+            Lanes::Varying(likely) => {
+                let (base, offsets) = self.base_and_offsets(bundle.pointer, part);
+                match likely.filter(|&stride| transfer.gains_from(stride)) {
+                    Some(stride) => {
+                        speculate(&mut self.builder, &transfer, [base, offsets, mask], stride)
+                    }
+                    None => transfer.scattered(&mut self.builder, base, offsets),
+                }
+            }
+        };
+        transfer.unpack(&mut self.builder, &words)
+    }
+
+    /// A pointer as one address and a vector of signed byte offsets, of 32 bits where possible.
+    pub(super) fn base_and_offsets(&mut self, pointer: Value, part: usize) -> (Value, Value) {
+        let (source, lanes) = (self.source, self.packing.lanes);
+        if let Lanes::Stride(stride) = self.shapes.of(pointer).lanes {
+            return (
+                self.scalar(pointer, part),
+                self.builder.steps(super::transfer::offset_type(stride, lanes), stride),
+            );
+        }
+        let (indexed, bytes) = split_constant(source, pointer);
+        if let Some(inst) = source.producer(indexed).filter(|inst| inst.op == Op::Offset)
+            && let Lanes::Stride(stride) = self.shapes.of(inst.args[0]).lanes
+        {
+            let base = self.scalar(inst.args[0], part);
+            let base = self.builder.bitcast(base, source.ty(pointer));
+            let mut offsets = self.vector(inst.args[1], part);
+            if stride.unsigned_abs() > 1 << 20 {
+                offsets = self.builder.resize(offsets, Type::I64, true);
+            }
+            let steps = self.builder.steps(self.builder.ty(offsets), stride);
+            return (
+                self.builder.offset_const(base, bytes),
+                self.builder.binary(BinaryOp::Add, offsets, steps),
+            );
+        }
+        let pointers = self.vector(pointer, part);
+        (
+            self.builder.constant(source.ty(pointer), 0),
+            self.builder.cast(CastOp::Bitcast, pointers, Type::I64),
+        )
+    }
+}
+
+/// Tests whether the offsets of the lanes that are on have the stride that they are likely to.
+fn speculate(
+    builder: &mut Builder,
+    transfer: &Transfer,
+    [base, offsets, mask]: [Value; 3],
+    stride: i64,
+) -> Values {
+    let ty = builder.ty(offsets);
+    let first = builder.extract_at(offsets, 0);
+    let (everywhere, steps) = (builder.splat(first, ty.lanes), builder.steps(ty, stride));
+    let expected = builder.binary(BinaryOp::Add, everywhere, steps);
+    let (agrees, off) = (builder.compare(Compare::Eq, offsets, expected), builder.not(mask));
+    let harmless = builder.binary(BinaryOp::Or, agrees, off);
+    let holds = builder.all(harmless);
+    let strided = |builder: &mut Builder| {
+        let first = builder.lane_address(base, offsets, 0);
+        transfer.strided(builder, first, stride)
+    };
+    builder.choose(holds, strided, |builder| transfer.scattered(builder, base, offsets))
+}

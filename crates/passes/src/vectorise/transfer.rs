@@ -1,0 +1,394 @@
+//! Moves one packet's share of a bundle between memory and vectors.
+//!
+//! Neighbouring bytes and shorts are first packed into words. Words are then moved by the best
+//! means that their addresses allow: whole vectors, whole vectors and shuffles, a 16-byte row from
+//! each lane and a transposition, or last of all a gather or scatter.
+
+use std::ops::Range;
+
+use adamant_ir::{BinaryOp, Builder, Isa, Memory, Op, Type, Value, Values};
+
+use super::bundles::{Bundle, Member};
+use super::lanes::LaneOps;
+use crate::edit::Structured;
+
+const ROW_BYTES: u64 = 16;
+
+/// One or more members that are moved as one scalar.
+struct Word {
+    offset: i64,
+    ty: Type,
+    members: Range<usize>,
+    /// What is to be stored.
+    value: Option<Value>,
+}
+
+pub struct Transfer<'a> {
+    isa: Isa,
+    members: &'a [Member],
+    words: Vec<Word>,
+    mask: Value,
+    lanes: u8,
+    memory: Memory,
+    is_store: bool,
+}
+
+/// The type of a vector that holds the offsets of lanes with this stride.
+pub fn offset_type(stride: i64, lanes: u8) -> Type {
+    if stride.unsigned_abs() < 1 << 24 { Type::I32 } else { Type::I64 }.with_lanes(lanes)
+}
+
+impl<'a> Transfer<'a> {
+    /// `stored` has a vector for each member of a bundle of stores.
+    pub fn new(
+        builder: &mut Builder,
+        isa: Isa,
+        bundle: &'a Bundle,
+        stored: &[Value],
+        mask: Value,
+    ) -> Self {
+        let members = &bundle.members[..];
+        let mut words: Vec<Word> = Vec::new();
+        while let start = words.last().map_or(0, |word| word.members.end)
+            && start < members.len()
+        {
+            let first = members[start];
+            let fills = |bytes: i64| {
+                let mut end = first.offset;
+                let adjacent = |member: &&Member| {
+                    std::mem::replace(&mut end, member.offset + member.ty.bytes() as i64)
+                        == member.offset
+                };
+                let mut ends = members[start..]
+                    .iter()
+                    .take_while(adjacent)
+                    .map(|member| member.offset + member.ty.bytes() as i64);
+                Some((
+                    ends.position(|end| end == first.offset + bytes)? + 1,
+                    Type::int(bytes as u64)?,
+                ))
+            };
+            let packed = (first.ty.bytes() < 4).then(|| fills(4).or(fills(2))).flatten();
+            let (count, mut ty) = packed.unwrap_or((1, first.ty));
+            if members.len() > 1 {
+                ty = words
+                    .last()
+                    .map(|word| word.ty)
+                    .filter(|last| count == 1 && last.bits() == ty.bits())
+                    .unwrap_or(ty);
+            }
+            let range = start..start + count;
+            let value = bundle
+                .is_store
+                .then(|| pack(builder, &members[range.clone()], &stored[range.clone()], ty));
+            words.push(Word { offset: first.offset, ty, members: range, value });
+        }
+        let memory = Memory { align: 1, ..members[0].memory };
+        Self {
+            isa,
+            members,
+            words,
+            mask,
+            lanes: builder.ty(mask).lanes,
+            memory,
+            is_store: bundle.is_store,
+        }
+    }
+
+    /// Each member's vector, given those of the loaded words.
+    pub fn unpack(&self, builder: &mut Builder, loaded: &[Value]) -> Values {
+        let mut values = Values::new();
+        for (word, &vector) in self.words.iter().zip(loaded) {
+            for member in &self.members[word.members.clone()] {
+                values.push(if word.members.len() == 1 {
+                    builder.bitcast(vector, member.ty)
+                } else {
+                    let shifted = builder.binary_const(
+                        BinaryOp::LShr,
+                        vector,
+                        8 * (member.offset - word.offset) as u64,
+                    );
+                    builder.resize(shifted, member.ty, false)
+                });
+            }
+        }
+        values
+    }
+
+    /// Whether knowing a stride would save enough to pay for testing it.
+    pub fn gains_from(&self, stride: i64) -> bool {
+        match stride {
+            0 => !self.is_store,
+            _ => {
+                self.is_contiguous(stride)
+                    || self.vectors_spanned(stride).is_some()
+                    || self.row_at(0).is_some()
+            }
+        }
+    }
+
+    fn is_contiguous(&self, stride: i64) -> bool {
+        self.words.iter().all(|word| word.ty.bytes() == stride.unsigned_abs())
+    }
+
+    /// How many whole vectors hold all the words, if shuffling those is the best way.
+    fn vectors_spanned(&self, stride: i64) -> Option<usize> {
+        let (first, last) = (self.words.first()?, self.words.last()?);
+        let size = first.ty.bytes() as i64;
+        let on_grid = self
+            .words
+            .iter()
+            .all(|word| word.ty == first.ty && (word.offset - first.offset) % size == 0);
+        let count = usize::try_from(stride / size)
+            .ok()
+            .filter(|_| on_grid && stride % size == 0 && last.offset - first.offset < stride)?;
+        let rows_are_better = self.isa != Isa::Avx512 && self.row_at(0).is_some();
+        let fills_gaps = self.is_store && self.words.len() != count;
+        ((2..=4).contains(&count) && !rows_are_better && !fills_gaps).then_some(count)
+    }
+
+    /// How many words from this one on make a row.
+    fn row_at(&self, index: usize) -> Option<usize> {
+        let first = &self.words[index];
+        let size = first.ty.bytes();
+        let in_row = |(step, word): &(usize, &Word)| {
+            word.ty == first.ty && word.offset == first.offset + (*step as u64 * size) as i64
+        };
+        let full = (ROW_BYTES / size) as usize;
+        let count = self.words[index..].iter().take(full).enumerate().take_while(in_row).count();
+        // The padding of a three-component vector may be read.
+        let padded = count == 3
+            && !self.is_store
+            && u64::from(self.members[first.members.start].memory.align) >= ROW_BYTES;
+        (size >= 4 && usize::from(self.lanes) >= full && (count == full || padded)).then_some(count)
+    }
+
+    fn result_types(&self) -> Vec<Type> {
+        self.words
+            .iter()
+            .filter(|_| !self.is_store)
+            .map(|word| word.ty.with_lanes(self.lanes))
+            .collect()
+    }
+
+    /// One load or store of a scalar or of consecutive lanes.
+    fn plain(
+        &self,
+        builder: &mut Builder,
+        (base, offset): (Value, i64),
+        ty: Type,
+        value: Option<Value>,
+        mask: Option<Value>,
+    ) -> Values {
+        let args: Values =
+            [builder.offset_const(base, offset)].into_iter().chain(value).chain(mask).collect();
+        match value {
+            Some(_) => builder.inst(Op::Store(self.memory), &args, &[]),
+            None => builder.inst(Op::Load(self.memory), &args, &[ty]),
+        }
+    }
+
+    /// `first` is the first lane's address. The result has a vector for each loaded word.
+    pub fn strided(&self, builder: &mut Builder, first: Value, stride: i64) -> Values {
+        if stride == 0 {
+            return builder.if_any(self.mask, &self.result_types(), |builder| {
+                let broadcast = |word: &Word| {
+                    let value = self.plain(builder, (first, word.offset), word.ty, None, None)[0];
+                    builder.splat(value, self.lanes)
+                };
+                self.words.iter().map(broadcast).collect()
+            });
+        }
+        if self.is_contiguous(stride) {
+            return self
+                .words
+                .iter()
+                .flat_map(|word| self.contiguous(builder, word, first, stride < 0))
+                .collect();
+        }
+        let offsets = builder.steps(offset_type(stride, self.lanes), stride);
+        let Some(count) = self.vectors_spanned(stride) else {
+            return self.scattered(builder, first, offsets);
+        };
+        let all = builder.all(self.mask);
+        builder.choose(
+            all,
+            |builder| self.interleaved(builder, first, count),
+            |builder| self.scattered(builder, first, offsets),
+        )
+    }
+
+    fn contiguous(
+        &self,
+        builder: &mut Builder,
+        word: &Word,
+        first: Value,
+        backwards: bool,
+    ) -> Values {
+        let lanes = usize::from(self.lanes);
+        let turn = |builder: &mut Builder, vector| {
+            if backwards { builder.shuffle(vector, vector, (0..lanes).rev()) } else { vector }
+        };
+        let lowest =
+            word.offset - if backwards { (lanes as i64 - 1) * word.ty.bytes() as i64 } else { 0 };
+        let (value, mask) =
+            (word.value.map(|value| turn(builder, value)), turn(builder, self.mask));
+        let loaded =
+            self.plain(builder, (first, lowest), word.ty.with_lanes(self.lanes), value, Some(mask));
+        loaded.into_iter().map(|vector| turn(builder, vector)).collect()
+    }
+
+    /// All lanes are on, and their words lie in `count` consecutive vectors.
+    fn interleaved(&self, builder: &mut Builder, first: Value, count: usize) -> Values {
+        let (lanes, start, ty) = (usize::from(self.lanes), self.words[0].offset, self.words[0].ty);
+        let place = |element: usize| (first, start + element as i64 * ty.bytes() as i64);
+        let vector_type = ty.with_lanes(self.lanes);
+        if self.is_store {
+            let values: Values = self.words.iter().filter_map(|word| word.value).collect();
+            for from in (0..count).map(|index| index * lanes) {
+                let value = permute(
+                    builder,
+                    &values,
+                    (from..from + lanes).map(|element| (element % count, element / count)),
+                );
+                self.plain(builder, place(from), vector_type, Some(value), None);
+            }
+            return Values::new();
+        }
+        // The last vector is moved back so as to end with the last word: nothing beyond is read.
+        let column = |word: &Word| (word.offset - start) as usize / ty.bytes() as usize;
+        let end = (lanes - 1) * count + self.words.iter().map(column).max().unwrap_or(0) + 1;
+        let starts: Vec<usize> = (0..count).map(|index| (index * lanes).min(end - lanes)).collect();
+        let vectors: Values = starts
+            .iter()
+            .flat_map(|&from| self.plain(builder, place(from), vector_type, None, None))
+            .collect();
+        let find = |element: usize| (element / lanes, element - starts[element / lanes]);
+        let pick = |word| {
+            permute(builder, &vectors, (0..lanes).map(|lane| find(lane * count + column(word))))
+        };
+        self.words.iter().map(pick).collect()
+    }
+
+    /// Each lane's address is `base` plus its own offset.
+    pub fn scattered(&self, builder: &mut Builder, base: Value, offsets: Value) -> Values {
+        let mut loaded = Values::new();
+        let mut index = 0;
+        while let Some(word) = self.words.get(index) {
+            let base = builder.offset_const(base, word.offset);
+            let count = self.row_at(index);
+            let ty = word.ty.with_lanes(self.lanes);
+            loaded.extend(match (count, word.value) {
+                (Some(count), _) => {
+                    let (words, types) = (
+                        &self.words[index..index + count],
+                        vec![ty; if self.is_store { 0 } else { count }],
+                    );
+                    builder.if_any(self.mask, &types, |builder| {
+                        self.rows(builder, words, base, offsets)
+                    })
+                }
+                (None, Some(value)) => {
+                    builder.inst(Op::Scatter(self.memory), &[base, offsets, value, self.mask], &[])
+                }
+                (None, None) => {
+                    builder.inst(Op::Gather(self.memory), &[base, offsets, self.mask], &[ty])
+                }
+            });
+            index += count.unwrap_or(1);
+        }
+        loaded
+    }
+
+    /// Moves 16 bytes for each lane. Vector `i` of the square holds the rows of lanes `i`,
+    /// `i + width`, …, so that the transposition never crosses a 16-byte boundary.
+    fn rows(&self, builder: &mut Builder, words: &[Word], base: Value, offsets: Value) -> Values {
+        let (lanes, width) = (usize::from(self.lanes), (ROW_BYTES / words[0].ty.bytes()) as usize);
+        let row_type = words[0].ty.with_lanes(width as u8);
+        let offsets = builder.fill_inactive(offsets, self.mask);
+        if self.is_store {
+            let columns = words
+                .iter()
+                .filter_map(|word| Some(builder.fill_inactive(word.value?, self.mask)))
+                .collect();
+            let square = transpose(builder, columns);
+            for lane in 0..lanes {
+                let (vector, from) = (square[lane % width], lane / width * width);
+                let (row, pointer) = (
+                    builder.shuffle(vector, vector, from..from + width),
+                    builder.lane_address(base, offsets, lane),
+                );
+                self.plain(builder, (pointer, 0), row_type, Some(row), None);
+            }
+            return Values::new();
+        }
+        let mut square = Values::new();
+        for first in 0..width {
+            let load = |lane| {
+                let pointer = builder.lane_address(base, offsets, lane);
+                self.plain(builder, (pointer, 0), row_type, None, None)[0]
+            };
+            let mut pieces: Vec<Value> = (first..lanes).step_by(width).map(load).collect();
+            while pieces.len() > 1 {
+                let length = 2 * usize::from(builder.ty(pieces[0]).lanes);
+                pieces = pieces
+                    .chunks(2)
+                    .map(|pair| builder.shuffle(pair[0], pair[1], 0..length))
+                    .collect();
+            }
+            square.push(pieces[0]);
+        }
+        transpose(builder, square).into_iter().take(words.len()).collect()
+    }
+}
+
+fn pack(builder: &mut Builder, members: &[Member], values: &[Value], ty: Type) -> Value {
+    if let [only] = values {
+        return builder.bitcast(*only, ty);
+    }
+    let place = |(member, &value): (&Member, _)| {
+        let wide = builder.resize(value, ty, false);
+        builder.binary_const(BinaryOp::Shl, wide, 8 * (member.offset - members[0].offset) as u64)
+    };
+    let placed: Values = members.iter().zip(values).map(place).collect();
+    builder.combine(BinaryOp::Or, &placed)
+}
+
+/// A vector whose lanes are each given as a source and a lane of that source.
+fn permute(
+    builder: &mut Builder,
+    sources: &[Value],
+    picks: impl Iterator<Item = (usize, usize)>,
+) -> Value {
+    let picks: Vec<_> = picks.collect();
+    let merge = |result, (index, &source)| {
+        let choose = |(lane, &(from, at)): (usize, &(usize, usize))| match from {
+            _ if from == index => picks.len() + at,
+            0 if index == 1 => at,
+            _ => lane,
+        };
+        builder.shuffle(result, source, picks.iter().enumerate().map(choose))
+    };
+    sources.iter().enumerate().skip(1).fold(sources[0], merge)
+}
+
+/// Transposes each 2 × 2 or 4 × 4 square that the vectors hold side by side.
+fn transpose(builder: &mut Builder, vectors: Values) -> Values {
+    let (lanes, width) = (usize::from(builder.ty(vectors[0]).lanes), vectors.len());
+    // Alternates runs of `run` lanes from the low or the high half of each row of two vectors.
+    let mut unpack = |a, b, run: usize| {
+        [0, width / 2].map(|half| {
+            let pick = |lane: usize| {
+                let (row, at) = (lane / width * width, lane % width);
+                (at / run % 2) * lanes + row + half + at / (2 * run) * run + at % run
+            };
+            builder.shuffle(a, b, (0..lanes).map(pick))
+        })
+    };
+    let upper = unpack(vectors[0], vectors[1], 1);
+    if width == 2 {
+        return upper.into_iter().collect();
+    }
+    let lower = unpack(vectors[2], vectors[3], 1);
+    (0..2).flat_map(|half| unpack(upper[half], lower[half], 2)).collect()
+}
