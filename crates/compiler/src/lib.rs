@@ -8,6 +8,7 @@ mod guard;
 mod includes;
 mod language;
 mod options;
+pub mod pipeline;
 mod program;
 mod seal;
 

@@ -5,10 +5,12 @@
 
 mod api;
 mod codegen;
+mod emit;
 mod locate;
 mod target;
 
 pub use codegen::{Llvm, Output};
+pub use emit::emit;
 pub use locate::fingerprint;
 pub use target::{host_isa, supports};
 

@@ -1,0 +1,203 @@
+//! The pass lists: from one kernel's portable IR to a module that a CPU back end can translate.
+
+use adamant_ir::link::prune;
+use adamant_ir::{FuncId, Function, Isa, Linkage, Module};
+use adamant_passes::abi::Frames;
+use adamant_passes::canonical::make_reducible;
+use adamant_passes::dead::remove_dead;
+use adamant_passes::flatten::flatten;
+use adamant_passes::hoist::hoist;
+use adamant_passes::inline::{self, Policy};
+use adamant_passes::legalise::legalise;
+use adamant_passes::promote::promote;
+use adamant_passes::scalarise::scalarise;
+use adamant_passes::simplify::{Settings, simplify};
+use adamant_passes::truths::narrow_truths;
+use adamant_passes::variant::Variant;
+use adamant_passes::vectorise::{Packing, Scalar};
+use adamant_passes::{addresses, group, private};
+
+const BASELINE_INLINING: Policy = Policy { largest_callee: 24, growth: 2_000 };
+const OPTIMIZED_INLINING: Policy = Policy { largest_callee: 1 << 16, growth: 60_000 };
+/// The most instructions that unrolling adds to a function in one round.
+const UNROLLING: usize = 20_000;
+
+/// A module whose entry is [`adamant_passes::abi::ENTRY`].
+pub struct Lowered {
+    pub module: Module,
+    pub frames: Frames,
+    /// Which work-items run together, or why none do. The baseline gives [`Packing::SCALAR`].
+    pub packing: Result<Packing, Scalar>,
+}
+
+/// The least that gives fair scalar code.
+pub fn lower_baseline(module: Module, variant: &Variant) -> Lowered {
+    let mut pipeline = Pipeline { module, variant: Some(variant) };
+    pipeline.build_ssa();
+    pipeline.inline(BASELINE_INLINING);
+    pipeline.each("promote", |pipeline, id| pipeline.promote_all(id, 0));
+
+    // Sub-group functions have one lowering, which is split into scalars again.
+    let packing = Packing::for_sub_groups(&pipeline.module, variant).unwrap_or(Packing::SCALAR);
+    pipeline.each_function("private", |function| private::lay_out(function, packing.lanes));
+    let frames = pipeline.lower_groups(variant, packing, Isa::Sse2);
+    if packing.lanes > 1 {
+        pipeline.each_function("legalise", |function| legalise(function, Isa::Sse2));
+        pipeline.each_function("scalarise", |function| *function = scalarise(function));
+        pipeline.each("simplify", |pipeline, id| pipeline.simplify(id, 0));
+    }
+    Lowered { module: pipeline.module, frames, packing: Ok(packing) }
+}
+
+/// Vector code that needs only instruction selection and register allocation.
+pub fn lower_optimized(module: Module, variant: &Variant, isa: Isa) -> Lowered {
+    let mut pipeline = Pipeline { module, variant: Some(variant) };
+    pipeline.build_ssa();
+    // Folding first lets the inliner judge functions by their true sizes.
+    pipeline.each("promote", |pipeline, id| {
+        pipeline.simplify(id, 0);
+        pipeline.promote_all(id, 0);
+    });
+    pipeline.inline(OPTIMIZED_INLINING);
+    pipeline.each("optimise", Pipeline::optimise);
+
+    let lanes = Packing::choose_lanes(&pipeline.module, variant, isa);
+    let packing = lanes.map(|lanes| lanes.with_parts(&pipeline.module, variant, isa));
+    let chosen = packing.unwrap_or(Packing::SCALAR);
+    pipeline.each("addresses", |pipeline, id| {
+        private::lay_out(&mut pipeline.module.functions[id], chosen.lanes);
+        if chosen.lanes > 1 {
+            let facts = pipeline.is_kernel(id).then_some(variant);
+            addresses::narrow(&mut pipeline.module, id, facts);
+        }
+        pipeline.simplify(id, 0);
+    });
+    let frames = pipeline.lower_groups(variant, chosen, isa);
+
+    // The loops that unrolling meets here are those over a packet's lanes.
+    pipeline.each("hoist", |pipeline, id| {
+        let is_entry = pipeline.is_kernel(id);
+        pipeline.simplify(id, UNROLLING);
+        hoist(&mut pipeline.module.functions[id], |function, load| {
+            is_entry && group::is_launch_data(function, load)
+        });
+    });
+    pipeline.each("legalise", |pipeline, id| {
+        legalise(&mut pipeline.module.functions[id], isa);
+        pipeline.simplify(id, 0);
+    });
+    Lowered { module: pipeline.module, frames, packing }
+}
+
+struct Pipeline<'a> {
+    module: Module,
+    /// The facts about the kernel, until it is put inside its loops.
+    variant: Option<&'a Variant>,
+}
+
+impl Pipeline<'_> {
+    /// Runs a pass on every function. Debug builds verify the result.
+    fn each(&mut self, name: &str, mut pass: impl FnMut(&mut Self, FuncId)) {
+        for id in self.module.functions.keys() {
+            if self.module.functions[id].linkage != Linkage::Import {
+                pass(self, id);
+            }
+        }
+        self.check(name);
+    }
+
+    fn each_function(&mut self, name: &str, pass: impl Fn(&mut Function)) {
+        self.each(name, |pipeline, id| pass(&mut pipeline.module.functions[id]));
+    }
+
+    fn check(&self, after: &str) {
+        if !cfg!(debug_assertions) {
+            return;
+        }
+        for function in self.module.functions.values() {
+            if let Err(error) = adamant_ir::verify_function(&self.module, function) {
+                panic!("after the pass '{after}': {error}");
+            }
+        }
+    }
+
+    fn is_kernel(&self, id: FuncId) -> bool {
+        self.module.kernels[0].function == id
+    }
+
+    fn simplify(&mut self, id: FuncId, unroll_budget: usize) {
+        let settings = Settings {
+            inline: None,
+            unroll_budget,
+            variant: self.variant,
+            is_kernel: self.is_kernel(id),
+        };
+        simplify(&mut self.module, id, settings);
+    }
+
+    fn build_ssa(&mut self) {
+        self.each_function("ssa", |function| {
+            promote(function);
+            remove_dead(function);
+            make_reducible(function);
+        });
+    }
+
+    /// A promoted variable may have held the address of another, or an index into one.
+    fn promote_all(&mut self, id: FuncId, unroll_budget: usize) {
+        while promote(&mut self.module.functions[id]) {
+            remove_dead(&mut self.module.functions[id]);
+            self.simplify(id, unroll_budget);
+        }
+    }
+
+    fn inline(&mut self, policy: Policy) {
+        let inlined = inline::choose(&self.module, policy).inlined;
+        self.each("inline", |pipeline, id| {
+            let is_kernel = pipeline.is_kernel(id);
+            if is_kernel || !inlined[id] {
+                let settings = Settings {
+                    inline: Some(&inlined),
+                    unroll_budget: 0,
+                    variant: pipeline.variant,
+                    is_kernel,
+                };
+                simplify(&mut pipeline.module, id, settings);
+            }
+        });
+        prune(&mut self.module);
+    }
+
+    fn optimise(&mut self, id: FuncId) {
+        self.promote_all(id, 0);
+        for _ in 0..2 {
+            self.simplify(id, UNROLLING);
+            self.promote_all(id, 0);
+            narrow_truths(&mut self.module.functions[id]);
+            self.simplify(id, 0);
+            flatten(&mut self.module.functions[id]);
+        }
+        self.simplify(id, 0);
+    }
+
+    fn lower_groups(&mut self, variant: &Variant, packing: Packing, isa: Isa) -> Frames {
+        let lowering = group::lower(&mut self.module, variant, packing, isa);
+        self.variant = None;
+        let entry = self.module.kernels[0].function;
+        simplify(
+            &mut self.module,
+            entry,
+            Settings { inline: Some(&lowering.regions), ..Settings::default() },
+        );
+        prune(&mut self.module);
+        self.each("groups", |pipeline, id| {
+            // A vectorised callee has not yet had its masks folded.
+            if !pipeline.is_kernel(id) && packing.lanes > 1 {
+                pipeline.simplify(id, 0);
+            }
+            promote(&mut pipeline.module.functions[id]);
+            remove_dead(&mut pipeline.module.functions[id]);
+        });
+        lowering.frames
+    }
+}
