@@ -12,15 +12,21 @@ use crate::queue::{Action, Objects};
 use crate::sync::Mutex;
 use crate::{Context, Enqueue, Event, Result, ensure};
 
-/// A context's allocations and their sizes, by address.
+/// A context's allocations, by address.
 #[derive(Default)]
-pub(crate) struct SharedAllocations(Mutex<BTreeMap<u64, (u64, Box<dyn Allocation>)>>);
+pub(crate) struct SharedAllocations(Mutex<BTreeMap<u64, Shared>>);
+
+struct Shared {
+    allocation: Box<dyn Allocation>,
+    size: u64,
+}
 
 impl SharedAllocations {
     /// The addresses of the allocation that holds this one.
     pub fn around(&self, address: u64) -> Option<Range<u64>> {
         let allocations = self.0.lock();
-        let (&start, (size, _)) = allocations.range(..=address).next_back()?;
+        let (_, Shared { allocation, size }) = allocations.range(..=address).next_back()?;
+        let start = allocation.address();
         Some(start..start + size).filter(|range| range.contains(&address))
     }
 
@@ -52,7 +58,7 @@ impl Context {
         ensure!(valid, CL_INVALID_VALUE, "the alignment {alignment} is not a power of two");
         let allocation = self.allocate(size, alignment.max(BASE_ALIGNMENT))?;
         let address = allocation.address();
-        self.shared.0.lock().insert(address, (size, allocation));
+        self.shared.0.lock().insert(address, Shared { allocation, size });
         Ok(address)
     }
 
