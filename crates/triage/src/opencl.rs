@@ -80,7 +80,7 @@ fn features(device: &device::Device) -> Result<Vec<String>, ClError> {
     let non_uniform = device.non_uniform_work_group_support().unwrap_or(false);
     features.extend(non_uniform.then(|| "non_uniform_groups".into()));
     for feature in device.opencl_c_features().unwrap_or_default() {
-        let name = feature.name.iter().map(|&c| c as u8).take_while(|&c| c != 0);
+        let name = feature.name.iter().copied().take_while(|&c| c != 0);
         features.push(name.map(char::from).collect());
     }
     Ok(features)

@@ -17,7 +17,7 @@ pub struct Report {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Outcome {
-    Finished(Results),
+    Finished(Box<Results>),
     /// The build failed, with this log.
     Rejected(String),
     /// The device lacks this requirement of the case.

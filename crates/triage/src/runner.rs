@@ -115,7 +115,7 @@ pub fn serve_child(scratch: &Path) -> io::Result<()> {
                 case.options = format!("-I {quote}{folder}{quote} {}", case.options);
             }
             let (Ok(outcome) | Err(outcome)) =
-                opencl::run(&case, &device, rounds).map(Outcome::Finished);
+                opencl::run(&case, &device, rounds).map(Box::new).map(Outcome::Finished);
             save(&reply, &outcome)
         }
     }
