@@ -10,5 +10,4 @@
 mod api;
 mod dispatch;
 mod ffi;
-mod log;
 mod process;

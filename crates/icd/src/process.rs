@@ -4,10 +4,8 @@
 
 use std::sync::{Arc, LazyLock};
 
-use adamant_runtime::Platform;
 use adamant_runtime::device::Device;
-
-use crate::log;
+use adamant_runtime::{Platform, log};
 
 /// It is never dropped, so calls from static destructors and work in flight at `exit` are safe.
 pub static PLATFORM: LazyLock<Arc<Platform>> = LazyLock::new(|| {

@@ -14,6 +14,7 @@ pub mod device;
 mod error;
 mod event;
 mod kernel;
+pub mod log;
 mod memory;
 mod object;
 mod platform;
@@ -21,7 +22,7 @@ mod program;
 mod queue;
 mod sampler;
 mod svm;
-mod sync;
+pub mod sync;
 
 pub use context::{Context, Reporter};
 pub use error::{Error, Result};

@@ -3,12 +3,11 @@
 use std::ffi::{c_char, c_void};
 use std::sync::Arc;
 
-use adamant_runtime::{Context, Error, LogicalDevice, Result, ensure, error};
+use adamant_runtime::{Context, Error, LogicalDevice, Result, ensure, error, log};
 use opencl_sys::*;
 
 use super::{Notify, bind, check_user_data, pairs};
 use crate::ffi::{Address, Callback, Handle, Handles, In, Reply, lend, references};
-use crate::log;
 use crate::process::PLATFORM;
 
 type Listener = Callback<unsafe extern "C" fn(*const c_char, *const c_void, usize, *mut c_void)>;

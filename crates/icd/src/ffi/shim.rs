@@ -14,11 +14,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::null_mut;
 use std::sync::Arc;
 
-use adamant_runtime::{Enqueue, Error, Event, Queue, Result, error};
+use adamant_runtime::{Enqueue, Error, Event, Queue, Result, error, log};
 use opencl_sys::*;
 
 use super::{Address, FromC, Handles, Object, Out, Reply, give};
-use crate::log;
 
 /// What a C function returns.
 pub trait Status {
