@@ -42,7 +42,10 @@ impl Generator {
             passed.extend(self.shared.iter().map(|array| array.parameter()));
         } else if self.random.chance(40) {
             let limit = self.random.between(self.shape.global[0] / 2 + 1, self.shape.global[0]);
-            opening.push(Node::text(format!("if (x >= {limit}) return;")));
+            let test = self
+                .random
+                .pick(&[format!("x >= {limit}"), format!("id + {} >= count", limit / 3)]);
+            opening.push(Node::text(format!("if ({test}) return;")));
         }
 
         let mut items = vec![self.record_type()];

@@ -131,6 +131,10 @@ impl Generator {
         if self.features.atomics {
             self.atomic_buffer(&mut parameters, &mut scope);
         }
+        if self.features.images {
+            self.source_image(&mut parameters, &mut scope);
+            self.target_image(&mut parameters, &mut scope);
+        }
         self.id_places(&mut scope);
         (parameters, scope)
     }
@@ -229,10 +233,10 @@ impl Generator {
         self.pass(parameters, &format!("global {ty} *"), "cells", buffer);
         for (first, operation) in (0..).step_by(ATOMIC_CELLS as usize).zip(ATOMIC_OPERATIONS) {
             let spread = if self.random.chance(50) { " + @ % 4u" } else { "" };
-            scope.atomics.push(format!("atomic_{operation}(&cells[{first}{spread}], ({ty})@);"));
+            scope.effects.push(format!("atomic_{operation}(&cells[{first}{spread}], ({ty})@);"));
         }
         let operation = self.random.pick(&["add", "xchg", "max", "xor"]);
-        scope.atomics.extend([
+        scope.effects.extend([
             // The tickets that are drawn are the same, whoever draws each.
             format!("atomic_inc(&cells[{marks} + (uint)atomic_inc(&cells[{ticket}]) % 16u]);"),
             format!("h += (uint)atomic_{operation}(&cells[{own} + id], ({ty})@);"),
@@ -256,6 +260,10 @@ impl Generator {
                 .extend([Place::new("lid", index), Place::new("n", index).uniform_if(true)]);
             queries.extend([("local_id", false), ("group_id", true)]);
             queries.extend([("local_size", true), ("num_groups", true)]);
+        }
+        if self.features.sub_groups {
+            let names = ["get_sub_group_id()", "get_sub_group_local_id()", "get_sub_group_size()"];
+            scope.places.extend(names.map(|name| Place::new(name, UINT)));
         }
         for _ in 0..2 {
             let ((query, uniform), axis) = (self.random.pick(&queries), self.random.up_to(2));

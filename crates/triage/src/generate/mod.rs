@@ -11,6 +11,7 @@
 mod control;
 mod expression;
 mod function;
+mod image;
 mod launch;
 mod scope;
 mod statement;
@@ -66,6 +67,7 @@ struct Features {
     sub_groups: bool,
     collectives: bool,
     atomics: bool,
+    images: bool,
     gotos: bool,
     half: bool,
 }
@@ -106,6 +108,7 @@ impl Generator {
             sub_groups: barriers && random.chance(12),
             collectives: barriers && random.chance(12),
             atomics: random.chance(35),
+            images: random.chance(15),
             gotos: random.chance(40),
             half: random.chance(6),
         };
@@ -113,6 +116,7 @@ impl Generator {
         let mut case = Case { about: format!("generated from seed {seed}"), ..Case::default() };
         for (needed, feature) in [
             (types.iter().any(|ty| ty.scalar == Scalar::Double), "cl_khr_fp64"),
+            (features.images, "images"),
             (features.half, "cl_khr_fp16"),
             (features.sub_groups, "cl_khr_subgroups"),
             (features.collectives, "__opencl_c_work_group_collective_functions"),
@@ -185,7 +189,8 @@ mod tests {
     fn a_hundred_kernels_reach_every_construct() {
         let all: String = (0..100).map(|seed| Program::generate(seed).case().source).collect();
         let constructs = "break; continue; return; switch goto while barrier( local struct union \
-                          atomic_ sub_group_ work_group_ convert_ vload restrict double half char";
+                          atomic_ sub_group_ work_group_ convert_ vload restrict double half char \
+                          read_image write_image";
         for construct in constructs.split(' ') {
             assert!(all.contains(construct), "no kernel has `{construct}`");
         }

@@ -70,8 +70,8 @@ pub(super) struct Scope {
     pub records: Vec<String>,
     pub counters: Vec<Counter>,
     pub exits: Vec<Exit>,
-    /// Statements whose order among work-items does not matter; `@` stands for any `uint`.
-    pub atomics: Vec<String>,
+    /// Atomic operations and image writes, which cannot race; `@` stands for any `uint`.
+    pub effects: Vec<String>,
     pub converged: bool,
     /// Whether the kernel's memory is in reach, and a callee may be let loose on all of it.
     pub has_memory: bool,

@@ -36,7 +36,7 @@ impl Generator {
             (5, Self::observe),
             (1, Self::set_flag),
             (1, Self::copy_record),
-            (3, Self::atomic),
+            (3, Self::effect),
             (3, Self::call),
             (5, Self::leave),
             (nests, Self::bind),
@@ -102,8 +102,8 @@ impl Generator {
         Some(self.with_numbers(scope, template))
     }
 
-    fn atomic(&mut self, scope: &Scope) -> Option<Node> {
-        let template = self.random.pick_any(&scope.atomics)?;
+    fn effect(&mut self, scope: &Scope) -> Option<Node> {
+        let template = self.random.pick_any(&scope.effects)?;
         Some(self.with_numbers(scope, template.clone()))
     }
 

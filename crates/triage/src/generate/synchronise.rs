@@ -109,7 +109,7 @@ impl Generator {
                 let operation = self.random.pick(&ATOMIC_OPERATIONS);
                 let target = self.random.pick(&["0", "@ % (uint)n", "lid / 4"]);
                 let atomic = format!("atomic_{operation}(&{name}[{target}], ({ty})@);");
-                inner.atomics = vec![atomic.clone()];
+                inner.effects = vec![atomic.clone()];
                 let body = vec![self.block(&inner), self.with_numbers(&inner, atomic)];
                 (format!("@\n{barrier}"), vec![Node::block(body)])
             }
