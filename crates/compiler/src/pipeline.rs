@@ -9,6 +9,7 @@ use adamant_passes::flatten::flatten;
 use adamant_passes::hoist::hoist;
 use adamant_passes::inline::{self, Policy};
 use adamant_passes::legalise::legalise;
+use adamant_passes::outline::outline_retries;
 use adamant_passes::promote::promote;
 use adamant_passes::scalarise::scalarise;
 use adamant_passes::simplify::{Settings, simplify};
@@ -62,6 +63,9 @@ pub fn lower_optimized(module: Module, variant: &Variant, isa: Isa) -> Lowered {
     pipeline.each("optimise", Pipeline::optimise);
 
     let lanes = Packing::choose_lanes(&pipeline.module, variant, isa);
+    if lanes.is_ok() {
+        pipeline.each("outline", |pipeline, id| outline_retries(&mut pipeline.module, id));
+    }
     let packing = lanes.map(|lanes| lanes.with_parts(&pipeline.module, variant, isa));
     let chosen = packing.unwrap_or(Packing::SCALAR);
     pipeline.each("addresses", |pipeline, id| {

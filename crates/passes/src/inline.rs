@@ -3,6 +3,8 @@
 use adamant_ir::link::callees_first;
 use adamant_ir::{FuncId, Inlining, Linkage, Module, Op, SecondaryMap};
 
+use crate::analysis::polling::waiting_functions;
+
 /// Chains of calls deeper than this are not inlined by choice, since inlining recurses.
 const MAX_DEPTH: u32 = 200;
 
@@ -42,9 +44,11 @@ pub fn choose(module: &Module, policy: Policy) -> Choice {
     let original: u64 =
         module.functions.values().map(|function| function.placed_insts().count() as u64).sum();
 
+    let waits = waiting_functions(module);
+
     let mut threshold = policy.largest_callee;
     loop {
-        let choice = choose_below(module, &order, &call_sites, threshold);
+        let choice = choose_below(module, &order, &call_sites, &waits, threshold);
         if threshold == 0 || choice.size <= original + policy.growth {
             return choice;
         }
@@ -64,6 +68,7 @@ fn choose_below(
     module: &Module,
     order: &[FuncId],
     call_sites: &SecondaryMap<FuncId, u32>,
+    waits: &SecondaryMap<FuncId, bool>,
     threshold: u64,
 ) -> Choice {
     let mut choice = Choice { inlined: SecondaryMap::new(), size: 0 };
@@ -86,6 +91,8 @@ fn choose_below(
             }
             flat.size = flat.size.saturating_add(size);
         }
+        // Only the kernel itself can give way to other work-items while it waits.
+        flat.synchronises |= waits[id];
         // Most of an image function folds away once it meets its image's format.
         let weight = if flat.uses_images { flat.size / 256 } else { flat.size };
         let wanted = function.inlining != Inlining::Never

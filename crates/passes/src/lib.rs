@@ -15,6 +15,7 @@ pub mod group;
 pub mod hoist;
 pub mod inline;
 pub mod legalise;
+pub mod outline;
 pub mod private;
 pub mod promote;
 pub mod scalarise;

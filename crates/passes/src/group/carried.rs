@@ -32,14 +32,17 @@ pub struct Carried {
     homes: Vec<Home>,
     slots: SecondaryMap<Slot, i64>,
     lanes: u8,
-    has_barriers: bool,
+    is_used: bool,
     /// The offset and type of each shared value.
     pub shared: Vec<(i64, Type)>,
     pub frame_bytes: u64,
 }
 
 impl Carried {
-    /// For one work-item at a time, with no analysis.
+    /// The shapes of the parameters that [`Self::lower`] adds.
+    pub const PARAMS: [Shape; 3] = [Shape::UNIFORM, Shape::UNIFORM, Shape::PER_PACKET];
+
+    /// With no analysis, for code that is scalar or has been vectorised already.
     pub fn each_apart(split: &Split) -> Self {
         Self::lay_out(split, &vec![Some(Shape::UNKNOWN); split.carried.len()], 1)
     }
@@ -75,8 +78,8 @@ impl Carried {
     }
 
     fn lay_out(split: &Split, shapes: &[Option<Shape>], lanes: u8) -> Self {
-        let mut this = Self { lanes, has_barriers: split.regions.len() > 1, ..Self::default() };
-        if !this.has_barriers {
+        let mut this = Self { lanes, is_used: split.slots_in_frames, ..Self::default() };
+        if !this.is_used {
             return this;
         }
         let (mut size, mut strictest) = (0_u64, 1);
@@ -87,7 +90,7 @@ impl Carried {
         };
         for (&ty, shape) in split.carried.iter().zip(shapes) {
             let (ty, shape) = (stored_type(ty), shape.unwrap_or(Shape::UNIFORM));
-            let row = ty.bytes() * u64::from(lanes);
+            let row = ty.bytes() * u64::from(lanes * ty.lanes);
             this.homes.push(match shape.lanes {
                 _ if shape == Shape::UNIFORM => {
                     let offset = 8 * (this.shared.len() as i64 + 1);
@@ -107,11 +110,10 @@ impl Carried {
 
     /// Makes a region's `Restore`s and `Suspend`s loads and stores, through three new parameters:
     /// the shared values as they were, the shared values as they will be, and the frame.
-    pub fn lower(&self, function: &mut Function, params: &mut Vec<Shape>) {
+    pub fn lower(&self, function: &mut Function) {
         let [before, after, frame] =
             [(); 3].map(|()| function.add_param(Function::ENTRY, Type::ptr(Space::Private)));
-        params.extend([Shape::UNIFORM, Shape::UNIFORM, Shape::PER_PACKET]);
-        if !self.has_barriers {
+        if !self.is_used {
             return;
         }
         expand_insts(function, |builder, inst| match &inst.op {
@@ -188,7 +190,7 @@ impl Carried {
 }
 
 fn stored_type(ty: Type) -> Type {
-    if ty.is_bool() { Type::I32 } else { ty }
+    if ty.is_bool() { Type::I32.with_lanes(ty.lanes) } else { ty }
 }
 
 /// `value + lane × stride`

@@ -18,23 +18,30 @@ use crate::traits::LocalLayout;
 use crate::variant::Variant;
 use crate::vectorise::Packing;
 
-/// The code of one region. Its parameters are the kernel's, its inputs, the shared values before
-/// and after, and then a frame for each packet.
-pub struct Runner {
-    /// Runs a whole chunk. If vectorised, it returns true to say that it declined, and did nothing.
+/// The functions of one region. Their parameters are the kernel's, the region's inputs, the shared
+/// values before and after, and then a frame for each packet.
+#[derive(Clone, Copy)]
+pub struct Code {
+    /// Runs a whole chunk, or returns true to say that it declined and did nothing.
     pub whole: Option<FuncId>,
-    /// Runs one packet, under a mask.
-    pub partial: Option<FuncId>,
+    /// Runs one packet. If that is a vector, a mask follows the frame.
+    pub packet: Option<FuncId>,
+    /// Whether `packet` is resumable; see [`super::waiting`].
+    pub waits: bool,
+}
+
+pub struct Runner {
+    pub code: Code,
     pub inputs: Vec<Input>,
     pub next: Vec<u32>,
 }
 
 pub struct Driver<'a> {
-    module: &'a Module,
-    context: &'a Context,
-    variant: &'a Variant,
-    packing: Packing,
-    carried: &'a Carried,
+    pub module: &'a Module,
+    pub context: &'a Context,
+    pub variant: &'a Variant,
+    pub packing: Packing,
+    pub carried: &'a Carried,
 }
 
 /// The values that the loops over work-items are built from.
@@ -46,19 +53,11 @@ struct Scene {
     frames: Value,
     /// The shared values before and after the current region.
     shared: [Value; 2],
+    /// Bytes that say whether a sweep is the first, and whether a packet is still waiting.
+    sweep: [Value; 2],
 }
 
-impl<'a> Driver<'a> {
-    pub fn new(
-        module: &'a Module,
-        context: &'a Context,
-        variant: &'a Variant,
-        packing: Packing,
-        carried: &'a Carried,
-    ) -> Self {
-        Self { module, context, variant, packing, carried }
-    }
-
+impl Driver<'_> {
     pub fn build(&self, runners: &[Runner]) -> Function {
         let pointers = [Space::Constant, Space::Local, Space::Private].map(Type::ptr);
         let mut function =
@@ -70,10 +69,11 @@ impl<'a> Driver<'a> {
         let builder = &mut Builder::new(&mut function, Function::ENTRY);
 
         let shared_bytes = 8 * (self.carried.shared.len() as u64 + 1);
-        let shared = [(); 2].map(|()| {
-            let slot = builder.function.add_slot(shared_bytes, 8);
-            builder.slot_address(slot)
-        });
+        let [before, after, is_first, unfinished] =
+            [shared_bytes, shared_bytes, 1, 1].map(|bytes| {
+                let slot = builder.function.add_slot(bytes, 8);
+                builder.slot_address(slot)
+            });
         let mut sizes = [0, 1, 2].map(|axis| self.query(builder, launch, Query::LocalSize, axis));
         if self.packing.linear {
             let one = builder.constant(Type::I64, 1);
@@ -84,7 +84,8 @@ impl<'a> Driver<'a> {
             inputs: FxHashMap::default(),
             sizes,
             frames,
-            shared,
+            shared: [before, after],
+            sweep: [is_first, unfinished],
         };
         let layout = LocalLayout::of(self.module);
         for (op, ty) in runners.iter().flat_map(|runner| &runner.inputs) {
@@ -215,7 +216,11 @@ impl<'a> Driver<'a> {
                 builder.constant(Type::I32, NOWHERE.into()),
             );
             builder.store(pointer, nowhere);
-            self.run_items(builder, scene, runner);
+            if runner.code.waits {
+                self.sweep_items(builder, scene, runner);
+            } else {
+                self.run_items(builder, scene, runner);
+            }
 
             let next = builder.load(Type::I32, pointer);
             for &region in runner.next.iter().skip(1) {
@@ -227,6 +232,22 @@ impl<'a> Driver<'a> {
             builder.jump(target(runner.next.first().copied().unwrap_or(NOWHERE)));
         }
         builder.block = end;
+    }
+
+    /// Runs the work-items again and again until none is waiting.
+    fn sweep_items(&self, builder: &mut Builder, scene: &Scene, runner: &Runner) {
+        let [is_first, unfinished] = scene.sweep;
+        let [no, yes] = [0, 1].map(|bit| builder.constant(Type::I8, bit));
+        let (sweep, done) = (builder.add_block(), builder.add_block());
+        builder.store(is_first, yes);
+        builder.jump(sweep);
+        builder.block = sweep;
+        builder.store(unfinished, no);
+        self.run_items(builder, scene, runner);
+        builder.store(is_first, no);
+        let again = flag(builder, unfinished);
+        builder.branch(again, sweep, done);
+        builder.block = done;
     }
 
     fn run_items(&self, builder: &mut Builder, scene: &Scene, runner: &Runner) {
@@ -250,12 +271,12 @@ impl<'a> Driver<'a> {
             }
             builder.call(whole, &args, &self.module.functions[whole].results)
         };
-        let Some(partial) = runner.partial else {
-            runner.whole.map(|whole| run_whole(builder, whole));
+        let Some(packet) = runner.code.packet else {
+            runner.code.whole.map(|whole| run_whole(builder, whole));
             return;
         };
         let yes = builder.constant(Type::BOOL, 1);
-        let declined = runner.whole.map_or(yes, |whole| {
+        let declined = runner.code.whole.map_or(yes, |whole| {
             let mut fits = yes;
             for axis in (0..3)
                 .filter(|&axis| packing.chunk()[axis] > 1 && !packing.fit(self.variant).always)
@@ -270,7 +291,7 @@ impl<'a> Driver<'a> {
                 |_| Values::from_slice(&[yes]),
             )[0]
         });
-        builder.when(declined, |builder| self.run_packets(builder, scene, runner, partial, first));
+        builder.when(declined, |builder| self.run_packets(builder, scene, runner, packet, first));
     }
 
     /// Runs what there is of a chunk, one packet at a time.
@@ -279,7 +300,7 @@ impl<'a> Driver<'a> {
         builder: &mut Builder,
         scene: &Scene,
         runner: &Runner,
-        partial: FuncId,
+        packet: FuncId,
         first: [Value; 3],
     ) {
         let packing = self.packing;
@@ -298,7 +319,7 @@ impl<'a> Driver<'a> {
             args.push(self.frame(builder, scene, first, distance));
 
             let mut mask = builder.constant(Type::BOOL.with_lanes(packing.lanes), 1);
-            if !packing.fit(self.variant).always {
+            if packing.lanes > 1 && !packing.fit(self.variant).always {
                 let left = builder.binary(BinaryOp::Sub, scene.sizes[lane_axis], ids[lane_axis]);
                 let left = builder.cast(CastOp::Trunc, left, Type::I32);
                 let ty = Type::I32.with_lanes(packing.lanes);
@@ -306,8 +327,15 @@ impl<'a> Driver<'a> {
                     (builder.value(Op::LaneIndex, &[], ty), builder.value(Op::Splat, &[left], ty));
                 mask = builder.compare(Compare::SLt, lanes, left);
             }
-            args.push(mask);
-            builder.call(partial, &args, &[]);
+            args.extend((packing.lanes > 1).then_some(mask));
+            if !runner.code.waits {
+                builder.call(packet, &args, &[]);
+                return;
+            }
+            args.push(flag(builder, scene.sweep[0]));
+            let waiting = builder.call(packet, &args, &[Type::BOOL])[0];
+            let yes = builder.constant(Type::I8, 1);
+            builder.when(waiting, |builder| builder.store(scene.sweep[1], yes));
         });
     }
 
@@ -349,6 +377,11 @@ impl<'a> Driver<'a> {
 fn field(builder: &mut Builder, base: Value, offset: usize, ty: Type) -> Value {
     let pointer = builder.offset_const(base, offset as i64);
     builder.load(ty, pointer)
+}
+
+fn flag(builder: &mut Builder, pointer: Value) -> Value {
+    let byte = builder.load(Type::I8, pointer);
+    builder.compare_const(Compare::Ne, byte, 0)
 }
 
 fn product(builder: &mut Builder, [x, y, z]: [Value; 3]) -> Value {

@@ -35,6 +35,8 @@ pub struct Split {
     pub regions: Vec<Region>,
     /// The type of each carried value.
     pub carried: Vec<Type>,
+    /// Whether private memory must outlive a call of a region's code.
+    pub slots_in_frames: bool,
 }
 
 pub fn split(kernel: &Function) -> Split {
@@ -55,6 +57,7 @@ pub fn split(kernel: &Function) -> Split {
         return Split {
             regions: vec![Region { function: source, next: vec![NOWHERE] }],
             carried: Vec::new(),
+            slots_in_frames: false,
         };
     }
 
@@ -72,7 +75,7 @@ pub fn split(kernel: &Function) -> Split {
     let extents: Vec<_> = starts.iter().map(|&start| cutter.extent(start)).collect();
     let tracks_alive = extents.iter().any(Extent::may_lose_items);
     let regions = extents.into_iter().map(|extent| cutter.copy(extent, tracks_alive)).collect();
-    Split { regions, carried: cutter.types }
+    Split { regions, carried: cutter.types, slots_in_frames: true }
 }
 
 /// Whether each value follows from the kernel's parameters and inputs in a few instructions.

@@ -1,12 +1,11 @@
 //! Decides which work-items run together.
 
-use adamant_ir::{Function, Isa, Module, Op, Query, Terminator, Value};
-use rustc_hash::FxHashSet;
+use adamant_ir::{Isa, Module, Op, Query};
 use serde::{Deserialize, Serialize};
 
 use super::{Lanes, Shape};
 use crate::abi::SUB_GROUP_SIZE;
-use crate::analysis::loops::Loops;
+use crate::analysis::polling::waiting_functions;
 use crate::variant::Variant;
 
 /// All lanes and parts together keep their private memory under this size.
@@ -60,7 +59,7 @@ impl Packing {
         if let Some(packing) = Self::for_sub_groups(module, variant) {
             return Ok(packing);
         }
-        if module.functions.values().any(|function| may_wait(module, function)) {
+        if waiting_functions(module).values().any(|&waits| waits) {
             return Err(Scalar::MayWait);
         }
         if private_bytes(module) * u64::from(isa.lanes()) > PRIVATE_BYTES {
@@ -160,44 +159,4 @@ pub(super) fn private_bytes(module: &Module) -> u64 {
         .flat_map(|function| function.slots.values())
         .map(|slot| slot.size)
         .sum()
-}
-
-/// Whether a loop without a barrier decides when to end by a value that others may change.
-fn may_wait(module: &Module, function: &Function) -> bool {
-    let observes = |op: &Op| {
-        matches!(op, Op::Atomic(..) | Op::CompareExchange(_) | Op::AtomicLoad(_))
-            || matches!(op, Op::Load(memory) if memory.volatile)
-    };
-    let module_observes = || {
-        module.functions.values().any(|callee| callee.placed_insts().any(|inst| observes(&inst.op)))
-    };
-    if !module_observes() {
-        return false;
-    }
-    let loops = Loops::new(function);
-    loops.headers().any(|header| {
-        let blocks = || loops.blocks(header).iter().map(|&block| &function.blocks[block]);
-        let mut observed = FxHashSet::<Value>::default();
-        loop {
-            let known = observed.len();
-            for data in blocks() {
-                for inst in data.insts.iter().map(|&inst| &function.insts[inst]) {
-                    let shared = |&pointer: &Value| function.ty(pointer).space() != Some(adamant_ir::Space::Private);
-                    let source = matches!(inst.op, Op::Call(_)) || (observes(&inst.op) && shared(&inst.args[0]));
-                    if source || inst.args.iter().any(|arg| observed.contains(arg)) {
-                        observed.extend(&inst.results);
-                    }
-                }
-                for edge in data.terminator.edges() {
-                    let pairs = function.blocks[edge.block].params.iter().zip(&edge.args);
-                    let passed: Vec<Value> = pairs.filter(|(_, arg)| observed.contains(arg)).map(|pair| *pair.0).collect();
-                    observed.extend(passed);
-                }
-            }
-            if observed.len() == known {
-                break;
-            }
-        }
-        blocks().any(|data| matches!(data.terminator, Terminator::Branch(condition, _) if observed.contains(&condition)))
-    })
 }

@@ -11,6 +11,7 @@ use adamant_ir::{
 use super::lanes::LaneOps;
 use super::{Lanes, Packing, Shapes, Vectoriser, bundles};
 use crate::edit::types_of;
+use crate::outline::runs_lane_by_lane;
 
 /// One mask for each part.
 pub type Masks = Values;
@@ -179,11 +180,9 @@ impl<'a> Widener<'a> {
                 Op::Load(_) | Op::Store(_) => {
                     bundles.remove(&inst).into_iter().for_each(|bundle| self.access(&bundle))
                 }
-                Op::Fence(_) => self.builder.effect(data.op.clone(), &[]),
+                Op::Fence(_) | Op::Barrier(_) => self.builder.effect(data.op.clone(), &[]),
                 Op::SlotAddress(slot) => self.slot_address(slot, data.results[0]),
-                Op::Call(callee) if self.module.functions[callee].linkage != Linkage::Import => {
-                    self.call(callee, data)
-                }
+                Op::Call(callee) if self.has_vector_copy(callee) => self.call(callee, data),
                 Op::SubGroupShuffle => {
                     self.each_part(data, |this, part| this.sub_group_shuffle(data, part))
                 }
@@ -228,6 +227,11 @@ impl<'a> Widener<'a> {
             _ => {}
         }
         self.builder.value(inst.op.clone(), &args, ty)
+    }
+
+    fn has_vector_copy(&self, callee: FuncId) -> bool {
+        let callee = &self.module.functions[callee];
+        callee.linkage != Linkage::Import && !runs_lane_by_lane(callee)
     }
 
     fn call(&mut self, callee: FuncId, inst: &InstData) {
