@@ -195,7 +195,7 @@ impl Generator {
             17 => {
                 guarded(format!("id < {}", k % 3 + 1), format!("id + id / {} * 999999", k % 3 + 1))
             }
-            18 if ty.width == 1 && self.types.contains(&Element { width, ..ty }) => {
+            18 if ty.width == 1 => {
                 Place::new(format!("vload{width}(id, {name})"), Element { width, ..ty })
             }
             _ => guarded(format!("id + {k} < {n}"), format!("id + {k}")),
