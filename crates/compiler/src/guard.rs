@@ -6,6 +6,8 @@ use std::sync::Once;
 
 use corosensei::stack::DefaultStack;
 
+use crate::float_mode::DefaultMode;
+
 /// A fault of Adamant's own, or a lack of memory.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("internal compiler error: {0}")]
@@ -16,14 +18,15 @@ thread_local! {
     static LAST_PANIC: RefCell<String> = const { RefCell::new(String::new()) };
 }
 
-/// Runs `work` on this thread, but on a deep stack of its own. A panic becomes an error and prints
-/// nothing.
+/// Runs `work` on this thread, but on a deep stack of its own and in the default floating-point
+/// mode. A panic becomes an error and prints nothing.
 pub fn guarded<R>(work: impl FnOnce() -> R) -> Result<R, InternalError> {
     static HOOK: Once = Once::new();
     HOOK.call_once(capture_guarded_panics);
 
     let stack = DefaultStack::new(adamant_sema::STACK_BYTES)
         .map_err(|error| InternalError(format!("there is no room for a stack: {error}")))?;
+    let _mode = DefaultMode::enter();
     let was_guarded = IS_GUARDED.replace(true);
     let result = corosensei::on_stack(stack, || panic::catch_unwind(AssertUnwindSafe(work)));
     IS_GUARDED.set(was_guarded);

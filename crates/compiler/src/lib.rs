@@ -3,15 +3,20 @@
 //! [`build`], [`compile`] and [`link`] are OpenCL's three ways to make a [`Program`], which holds
 //! unoptimised IR. No source makes them panic or overflow the caller's stack.
 
+pub mod cache;
 mod driver;
+pub mod float_mode;
 mod guard;
 mod includes;
 mod language;
+pub mod optimize;
 mod options;
 pub mod pipeline;
 mod program;
 mod seal;
+pub mod worker;
 
+pub use adamant_llvm::{host_isa, supports};
 pub use adamant_sema::{Header, Version};
 pub use driver::{Outcome, Source, build, build_module, compile, link};
 pub use guard::{InternalError, guarded};

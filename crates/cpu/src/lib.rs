@@ -1,1 +1,36 @@
 //! The CPU device.
+//!
+//! A launch is a grid of work-groups, which the calling thread and a pool share out. Each range of
+//! groups runs on the best code that is ready: the baseline at first, optimised code once the
+//! worker has made it.
+//!
+//! | module | its job |
+//! |---|---|
+//! | `grid`, `arguments` | what a launch's groups and arguments are |
+//! | `tiers` | which code a kernel has, and when it gets better code |
+//! | `code` | making machine code callable |
+//! | `launch`, `reference`, `transfer` | running kernels, copies and fills |
+//! | `pool`, `scratch` | threads, and the memory that each needs |
+//! | `linux` | what is the operating system's own |
+
+mod arguments;
+mod code;
+mod description;
+mod device;
+mod grid;
+mod launch;
+mod linux;
+mod memory;
+mod pool;
+mod printf;
+mod program;
+mod reference;
+mod scratch;
+mod settings;
+mod status;
+mod tiers;
+mod transfer;
+
+pub use device::CpuDevice;
+pub use settings::{Settings, Tier};
+pub use status::Status;

@@ -17,6 +17,9 @@ use crate::{Error, host_isa, locate};
 /// The passes that run before instruction selection. Our own have done the rest.
 const PASSES: &CStr = c"function(early-cse,instcombine,simplifycfg)";
 
+/// Without this, LLVM splits gathers into scalar loads for most AVX2 processors.
+const FAST_GATHER: &str = "+fast-gather";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Output {
     /// A position-independent ELF object.
@@ -139,6 +142,9 @@ impl Llvm {
                 processor = take((api.LLVMGetHostCPUName)(), api.LLVMDisposeMessage);
                 features = take((api.LLVMGetHostCPUFeatures)(), api.LLVMDisposeMessage);
             }
+            if isa == Isa::Avx2 {
+                features = with_feature(&features, FAST_GATHER);
+            }
             let machine = (api.LLVMCreateTargetMachine)(
                 target,
                 triple,
@@ -160,6 +166,11 @@ impl Llvm {
         let message = unsafe { take(message, self.api.LLVMDisposeMessage) };
         if status == 0 { Ok(()) } else { Err(refusal(&message)) }
     }
+}
+
+fn with_feature(features: &CStr, feature: &str) -> CString {
+    let separator = if features.is_empty() { "" } else { "," };
+    CString::new(format!("{}{separator}{feature}", features.to_string_lossy())).unwrap_or_default()
 }
 
 fn refusal(message: &CStr) -> Error {

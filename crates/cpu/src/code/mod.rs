@@ -1,0 +1,72 @@
+//! Machine code that can be called.
+#![allow(unsafe_code)]
+
+mod elf;
+
+use adamant_compiler::optimize::{Optimized, stack_bytes};
+use adamant_compiler::{guarded, pipeline};
+use adamant_cranelift::MachineCode;
+use adamant_ir::{Isa, Module};
+use adamant_passes::abi::{self, Frames, GroupFunction};
+use adamant_passes::variant::Variant;
+use adamant_passes::vectorise::Packing;
+
+use crate::description::{GROUP_MULTIPLE, MAX_THREAD_BYTES};
+use crate::linux::{self, Executable};
+use crate::printf;
+
+/// One variant of one kernel, from either back end.
+pub(crate) struct Code {
+    _pages: Executable,
+    /// Valid while this value lives.
+    pub entry: GroupFunction,
+    pub frames: Frames,
+    pub stack_bytes: u64,
+    /// What a tile should be a multiple of: the work-items that optimised code runs at once.
+    pub chunk: [u64; 3],
+}
+
+impl Code {
+    /// Compiles an extracted kernel on this thread.
+    pub fn baseline(kernel: &Module, variant: &Variant, isa: Isa) -> Result<Self, String> {
+        let compile = || {
+            let lowered = pipeline::lower_baseline(kernel.clone(), variant);
+            let code = adamant_cranelift::compile(&lowered.module, abi::ENTRY, isa, &import);
+            let code = code.map_err(|error| error.to_string())?;
+            Self::new(&code, lowered.frames, stack_bytes(&lowered.module))
+        };
+        guarded(compile).map_err(|error| error.to_string())?
+    }
+
+    pub fn optimized(code: &Optimized) -> Result<Self, String> {
+        let linked = elf::link(&code.object, abi::ENTRY, &import)?;
+        let chunk = code.packing.unwrap_or(Packing::SCALAR).chunk();
+        Ok(Self { chunk, ..Self::new(&linked, code.frames, code.stack_bytes)? })
+    }
+
+    fn new(code: &MachineCode, frames: Frames, stack_bytes: u64) -> Result<Self, String> {
+        if stack_bytes > MAX_THREAD_BYTES {
+            return Err(format!("the code needs {stack_bytes} bytes of stack"));
+        }
+        let pages = Executable::new(&code.bytes)
+            .map_err(|error| format!("the system gives no executable memory: {error}"))?;
+        // SAFETY: the entry of a lowered module has this type.
+        let entry = unsafe {
+            std::mem::transmute::<*const u8, GroupFunction>(pages.start().add(code.entry))
+        };
+        Ok(Self { _pages: pages, entry, frames, stack_bytes, chunk: [GROUP_MULTIPLE, 1, 1] })
+    }
+}
+
+/// The address of a function that generated code may call.
+fn import(name: &str) -> Option<u64> {
+    let function = match name {
+        abi::PRINT => printf::print as *const (),
+        abi::IS_PRIVATE => linux::is_private as *const (),
+        "memcpy" => libc::memcpy as *const (),
+        "memmove" => libc::memmove as *const (),
+        "memset" => libc::memset as *const (),
+        _ => return adamant_cranelift::helper(name),
+    };
+    Some(function as u64)
+}

@@ -1,0 +1,153 @@
+//! How a launch is divided into work-groups.
+
+use std::array;
+use std::ops::Range;
+
+use adamant_ir::Kernel;
+use adamant_passes::traits::Traits;
+use adamant_runtime::device::NdRange;
+
+use crate::description::GROUP_MULTIPLE;
+
+/// The size of the groups that we choose for a kernel that can tell.
+const CHOSEN_GROUP_SIZE: u64 = 256;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Grid {
+    pub range: NdRange,
+    /// The size of every group but those at the far edges.
+    pub local: [u64; 3],
+    pub groups: [u64; 3],
+}
+
+/// Consecutive groups along x that have one size.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Run {
+    pub x: Range<u64>,
+    pub y: u64,
+    pub z: u64,
+    pub size: [u64; 3],
+}
+
+impl Grid {
+    pub fn new(range: &NdRange, local: [u64; 3]) -> Self {
+        let groups = array::from_fn(|axis| range.global[axis].div_ceil(local[axis]));
+        Self { range: *range, local, groups }
+    }
+
+    pub fn count(&self) -> u64 {
+        self.groups.iter().product()
+    }
+
+    pub fn items(&self) -> u64 {
+        self.range.global.iter().product()
+    }
+
+    pub fn group_items(&self) -> u64 {
+        self.local.iter().product()
+    }
+
+    pub fn is_uniform(&self) -> bool {
+        (0..3).all(|axis| self.range.global[axis].is_multiple_of(self.local[axis]))
+    }
+
+    /// The groups with these numbers, where x varies fastest.
+    pub fn runs(&self, mut numbers: Range<u64>) -> impl Iterator<Item = Run> {
+        let Self { range, local, groups } = *self;
+        let full_along_x = range.global[0] / local[0];
+        std::iter::from_fn(move || {
+            let left = numbers.end.checked_sub(numbers.start).filter(|&left| left > 0)?;
+            let row = numbers.start / groups[0];
+            let id = [numbers.start % groups[0], row % groups[1], row / groups[1]];
+            let length = full_along_x.saturating_sub(id[0]).clamp(1, left);
+            numbers.start += length;
+            let size =
+                array::from_fn(|axis| local[axis].min(range.global[axis] - id[axis] * local[axis]));
+            Some(Run { x: id[0]..id[0] + length, y: id[1], z: id[2], size })
+        })
+    }
+}
+
+/// The groups for a kernel that cannot tell how it is grouped: whole chunks, in rows as long as
+/// possible. They need not divide the launch.
+pub(crate) fn tile(global: [u64; 3], chunk: [u64; 3], traits: &Traits, threads: u64) -> [u64; 3] {
+    // A loop may make each work-item slow, and then there must be tiles for every thread.
+    let items = match traits.has_loop {
+        true => (global.iter().product::<u64>() / (4 * threads)).min(256),
+        false => 2048,
+    };
+    let mut room = (items / chunk.iter().product::<u64>()).max(1);
+    array::from_fn(|axis| {
+        let chunks = global[axis].div_ceil(chunk[axis]).min(room);
+        room /= chunks;
+        global[axis].min(chunks * chunk[axis])
+    })
+}
+
+/// The local size for a launch that gives none, of a kernel that can tell.
+pub(crate) fn choose_local(
+    global: [u64; 3],
+    kernel: &Kernel,
+    limit: u64,
+    threads: u64,
+) -> [u64; 3] {
+    if let Some(required) = kernel.required_local_size {
+        return required.map(u64::from);
+    }
+    let for_each_thread = global.iter().product::<u64>() / threads;
+    let mut room = for_each_thread.clamp(GROUP_MULTIPLE, CHOSEN_GROUP_SIZE).min(limit);
+    array::from_fn(|axis| {
+        let size = global[axis];
+        let largest_divisor = |step: u64| {
+            (1..=room.min(size) / step).rev().map(|n| n * step).find(|&n| size.is_multiple_of(n))
+        };
+        let whole_vectors = if axis == 0 { largest_divisor(GROUP_MULTIPLE) } else { None };
+        let mut length = whole_vectors.or_else(|| largest_divisor(1)).unwrap_or(1);
+        if axis == 0 && length < GROUP_MULTIPLE && !kernel.uniform_groups {
+            length = size.min(1 << room.ilog2());
+        }
+        room /= length;
+        length
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn runs_cover_every_work_item_once() {
+        let global = [11, 5, 3];
+        for local in [[4, 2, 2], [11, 1, 1], [16, 8, 4], [1, 5, 3]] {
+            let range = NdRange { dimensions: 3, offset: [0; 3], global, local: Some(local) };
+            let grid = Grid::new(&range, local);
+            let split = grid.count() / 3;
+            let mut visits = [[[0; 11]; 5]; 3];
+            for Run { x, y, z, size } in grid.runs(0..split).chain(grid.runs(split..grid.count())) {
+                let along = |axis: usize, id: u64| {
+                    (0..size[axis]).map(move |item| (id * local[axis] + item) as usize)
+                };
+                for column in x.flat_map(|x| along(0, x)) {
+                    along(2, z).for_each(|z| along(1, y).for_each(|y| visits[z][y][column] += 1));
+                }
+            }
+            assert_eq!(visits, [[[1; 11]; 5]; 3], "{local:?}");
+        }
+    }
+
+    #[test]
+    fn a_chosen_size_keeps_the_rules_and_fills_vectors() {
+        let text =
+            "func @k() {\nreturn\n}\nkernel @k uniform\nkernel @k\nkernel @k local_size 2 3 1";
+        let kernels = adamant_ir::text::parse(text).unwrap().kernels;
+        let choose =
+            |kernel: usize, global, limit| choose_local(global, &kernels[kernel], limit, 2);
+        assert_eq!(choose(0, [1 << 20, 1, 1], 4096), [256, 1, 1]);
+        assert_eq!(choose(0, [1 << 20, 1, 1], 40), [32, 1, 1]);
+        assert_eq!(choose(0, [48, 100, 1], 4096), [48, 5, 1]);
+        assert_eq!(choose(0, [1000, 1, 1], 4096), [250, 1, 1]);
+        assert_eq!(choose(0, [10007, 1, 1], 4096), [1, 1, 1]);
+        assert_eq!(choose(1, [10007, 1, 1], 4096), [256, 1, 1]);
+        assert_eq!(choose(2, [8, 9, 1], 4096), [2, 3, 1]);
+    }
+}

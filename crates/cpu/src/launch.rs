@@ -1,0 +1,134 @@
+//! Running a kernel over a range of work-items.
+#![allow(unsafe_code)]
+
+use std::ops::Range;
+use std::ptr;
+
+use adamant_passes::abi::Launch;
+use adamant_runtime::device::{Argument, DeviceError, LoadedKernel, NdRange};
+
+use crate::Tier;
+use crate::arguments::{self, ArgumentBlock};
+use crate::code::Code;
+use crate::description::MAX_THREAD_BYTES;
+use crate::grid::{self, Grid};
+use crate::linux::Fault;
+use crate::pool::{Crew, Work};
+use crate::printf::Printer;
+use crate::program::CpuKernel;
+use crate::reference::Reference;
+use crate::scratch::{Needs, Scratch};
+
+/// What the threads of one launch share.
+pub(crate) struct Running<'a> {
+    pub kernel: &'a CpuKernel,
+    pub grid: Grid,
+    pub block: &'a ArgumentBlock,
+    pub local_bytes: u64,
+    pub printer: Printer,
+}
+
+/// # Safety
+/// The arguments must suit the kernel, and it must keep within the memory that they lead to.
+pub(crate) unsafe fn launch(
+    crew: &mut Crew,
+    block: &mut ArgumentBlock,
+    kernel: &CpuKernel,
+    range: &NdRange,
+    arguments: &[Argument],
+) -> Result<(), DeviceError> {
+    kernel.check_size()?;
+    let (tiers, threads) = (&*kernel.tiers, crew.threads());
+    let limit = kernel.info().max_group_size;
+    let is_reference = tiers.forced() == Some(Tier::Reference);
+    let is_regrouped = tiers.traits.ignores_groups && !is_reference;
+    let local = match range.local {
+        // Tiles are chosen once the code is known.
+        _ if is_regrouped => [1; 3],
+        Some(local) => local,
+        None => grid::choose_local(range.global, kernel.signature(), limit, threads),
+    };
+    let grid = Grid::new(range, local);
+    let local_bytes = block.fill(&kernel.layout, arguments, tiers.traits.local_bytes);
+    let mut running = Running { kernel, grid, block, local_bytes, printer: Printer::default() };
+
+    if is_reference {
+        let reference = Reference::new(&running);
+        // SAFETY: the caller vouches for the kernel and its arguments.
+        return running
+            .share_out(crew, &|groups, scratch| unsafe { reference.run(groups, scratch) });
+    }
+    let variant = arguments::variant(&grid, is_regrouped, arguments);
+    let items_each = grid.items() / threads.min(grid.count());
+    let choice = tiers.choose(&variant, items_each).map_err(DeviceError::Failed)?;
+    let code = choice.code();
+    if is_regrouped {
+        running.grid =
+            Grid::new(range, grid::tile(range.global, code.chunk, &tiers.traits, threads));
+    }
+    // Making room would otherwise be timed as part of the first groups.
+    crew.scratch.reserve(running.needs(code)?)?;
+    // SAFETY: as above, and the code was made for this kernel and holds for this launch.
+    running
+        .share_out(crew, &|groups, scratch| unsafe { running.run(choice.code(), groups, scratch) })
+}
+
+impl Running<'_> {
+    fn share_out(&self, crew: &mut Crew, work: &Work) -> Result<(), DeviceError> {
+        let tiers = &self.kernel.tiers;
+        let pace = crew.run(self.grid.count(), tiers.group_pace(&self.grid), work);
+        self.printer.flush();
+        pace.map(|pace| tiers.record_group_pace(&self.grid, pace))
+    }
+
+    fn needs(&self, code: &Code) -> Result<Needs, DeviceError> {
+        let frames = code.frames.bytes(self.grid.local);
+        if frames > MAX_THREAD_BYTES {
+            return Err(self.failure(format_args!("needs {frames} bytes for each work-group")));
+        }
+        Ok(Needs { stack: code.stack_bytes, local: self.local_bytes, frames })
+    }
+
+    /// # Safety
+    /// As for [`launch`], and the code must be for this kernel and this launch.
+    unsafe fn run(
+        &self,
+        code: &Code,
+        groups: Range<u64>,
+        scratch: &mut Scratch,
+    ) -> Result<(), DeviceError> {
+        let room = scratch.reserve(self.needs(code)?)?;
+        let (local, frames) = (room.local as *mut u8, room.frames.start as *mut u8);
+        let mut launch = Launch {
+            arguments: self.block.address(),
+            globals: self.kernel.globals.as_ptr().expose_provenance() as u64,
+            printer: ptr::from_ref(&self.printer).expose_provenance() as u64,
+            local_bytes: self.local_bytes,
+            work_dim: self.grid.range.dimensions.into(),
+            global_offset: self.grid.range.offset,
+            global_size: self.grid.range.global,
+            num_groups: self.grid.groups,
+            enqueued_local_size: self.grid.local,
+            local_size: self.grid.local,
+        };
+        // SAFETY: the caller vouches for the code and arguments, and the room is what the code needs.
+        // Only `printf` takes a lock, and it reads no memory of the kernel's while it holds that.
+        let outcome = unsafe {
+            room.run(|| {
+                for run in self.grid.runs(groups) {
+                    launch.local_size = run.size;
+                    (code.entry)(&launch, local, frames, run.x.start, run.x.end, run.y, run.z);
+                }
+            })
+        };
+        outcome.map_err(|fault| self.faulted(fault))
+    }
+
+    pub fn faulted(&self, Fault { address }: Fault) -> DeviceError {
+        self.failure(format_args!("accessed memory that does not exist, at {address:#x}"))
+    }
+
+    pub fn failure(&self, what: impl std::fmt::Display) -> DeviceError {
+        DeviceError::Failed(format!("kernel `{}` {what}", self.kernel.signature().name))
+    }
+}

@@ -1,0 +1,70 @@
+//! Buffers, and the variables of programs.
+#![allow(unsafe_code)]
+
+use std::alloc::{self, Layout};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use adamant_runtime::device::{Allocation, DeviceError};
+
+use crate::linux::Mapping;
+
+/// From this size on, a buffer has pages of its own, with guard pages around them.
+const LARGE: u64 = 1 << 20;
+
+/// Large buffers start at different multiples of this. If all started on a huge page, a kernel that
+/// walks several in step would keep them in the same few cache sets.
+const STAGGER: u64 = 4096 + 512;
+const STAGGER_STEPS: u64 = 8;
+
+pub(crate) enum Buffer {
+    Small { address: u64, layout: Layout },
+    Large { mapping: Mapping, offset: u64 },
+}
+
+impl Buffer {
+    /// `size` is not zero. The contents are unspecified.
+    pub fn new(size: u64, alignment: u64) -> Result<Self, DeviceError> {
+        if size >= LARGE {
+            static COUNT: AtomicU64 = AtomicU64::new(0);
+            let step = COUNT.fetch_add(1, Ordering::Relaxed) % STAGGER_STEPS;
+            let offset = (step * STAGGER).next_multiple_of(alignment);
+            let mapping = Mapping::new(size.saturating_add(offset), alignment);
+            return Ok(Self::Large { mapping: mapping.or(Err(DeviceError::OutOfMemory))?, offset });
+        }
+        // Padding keeps other data out of the last cache line.
+        let layout = Layout::from_size_align(size.max(1) as usize, alignment as usize);
+        let layout = layout.or(Err(DeviceError::OutOfMemory))?.pad_to_align();
+        // SAFETY: the size is not zero.
+        match unsafe { alloc::alloc(layout) }.expose_provenance() as u64 {
+            0 => Err(DeviceError::OutOfMemory),
+            address => Ok(Self::Small { address, layout }),
+        }
+    }
+
+    pub fn zeroed(size: u64, alignment: u64) -> Result<Self, DeviceError> {
+        let buffer = Self::new(size, alignment)?;
+        if let Self::Small { address, layout } = buffer {
+            // SAFETY: these are the bytes just allocated.
+            unsafe { (address as *mut u8).write_bytes(0, layout.size()) };
+        }
+        Ok(buffer)
+    }
+}
+
+impl Allocation for Buffer {
+    fn address(&self) -> u64 {
+        match self {
+            Self::Small { address, .. } => *address,
+            Self::Large { mapping, offset } => mapping.addresses().start + offset,
+        }
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        if let Self::Small { address, layout } = *self {
+            // SAFETY: it was allocated with this layout.
+            unsafe { alloc::dealloc(address as *mut u8, layout) };
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! Programs and kernels on the CPU.
+#![allow(unsafe_code)]
+
+use std::sync::Arc;
+
+use adamant_compiler::Program;
+use adamant_ir::{EntityRef, Global, Kernel, Module, Space, link};
+use adamant_passes::abi::{ALIGNMENT, ArgumentLayout};
+use adamant_passes::traits::Traits;
+use adamant_runtime::device::{Allocation, DeviceError, KernelInfo, LoadedKernel, LoadedProgram};
+
+use crate::description::{GROUP_MULTIPLE, MAX_GROUP_SIZE, MAX_PRIVATE_BYTES, MAX_THREAD_BYTES};
+use crate::memory::Buffer;
+use crate::tiers::{Optimizer, Tiers};
+
+pub(crate) struct CpuProgram {
+    program: Arc<Program>,
+    optimizer: &'static Optimizer,
+    variables: Variables,
+    /// Under a forced tier, every kernel's code.
+    prepared: Vec<CpuKernel>,
+}
+
+#[derive(Clone)]
+pub(crate) struct CpuKernel {
+    pub tiers: Arc<Tiers>,
+    pub layout: ArgumentLayout,
+    /// The address of each global of the kernel's own module; zero for `local` ones.
+    pub globals: Vec<u64>,
+    info: KernelInfo,
+}
+
+impl CpuProgram {
+    pub fn load(optimizer: &'static Optimizer, program: &Arc<Program>) -> Result<Self, String> {
+        if let Some(mistake) = &optimizer.settings.mistake {
+            return Err(mistake.clone());
+        }
+        let variables = Variables::new(program.module())
+            .ok_or("there is not enough memory for the program's variables")?;
+        let mut loaded =
+            Self { program: program.clone(), optimizer, variables, prepared: Vec::new() };
+        if optimizer.settings.tier.is_some() {
+            let kernels = (0..program.kernels().len()).map(|index| loaded.extract(index));
+            loaded.prepared = kernels.collect();
+            // A kernel that no launch can run is refused there, as under any other setting.
+            let runnable = loaded.prepared.iter().filter(|kernel| kernel.check_size().is_ok());
+            Tiers::prepare(runnable.map(|kernel| &*kernel.tiers))?;
+        }
+        Ok(loaded)
+    }
+
+    fn extract(&self, index: usize) -> CpuKernel {
+        let extracted = link::extract(self.program.module(), index);
+        let traits = Traits::of(&extracted.module);
+        // Across a barrier, a thread holds the private memory of a whole group.
+        let kept_bytes = if traits.has_barrier { traits.private_bytes } else { 0 };
+        let info = KernelInfo {
+            max_group_size: (MAX_THREAD_BYTES / 2 / kept_bytes.max(1)).clamp(1, MAX_GROUP_SIZE),
+            preferred_group_multiple: GROUP_MULTIPLE,
+            local_bytes: traits.local_bytes,
+            private_bytes: traits.private_bytes,
+        };
+        CpuKernel {
+            layout: ArgumentLayout::new(&extracted.module.kernels[0].args),
+            globals: extracted
+                .globals
+                .iter()
+                .map(|id| self.variables.addresses[id.index()])
+                .collect(),
+            tiers: Arc::new(Tiers::new(self.optimizer, extracted.module, traits)),
+            info,
+        }
+    }
+}
+
+impl LoadedProgram for CpuProgram {
+    fn kernel(&self, index: usize) -> Result<Box<dyn LoadedKernel>, DeviceError> {
+        Ok(Box::new(self.prepared.get(index).cloned().unwrap_or_else(|| self.extract(index))))
+    }
+}
+
+impl CpuKernel {
+    pub fn signature(&self) -> &Kernel {
+        &self.tiers.module.kernels[0]
+    }
+
+    pub fn check_size(&self) -> Result<(), DeviceError> {
+        if self.info.private_bytes <= MAX_PRIVATE_BYTES {
+            return Ok(());
+        }
+        Err(DeviceError::Failed(format!(
+            "kernel `{}` needs {} bytes of private memory, and the limit is {MAX_PRIVATE_BYTES}",
+            self.signature().name,
+            self.info.private_bytes
+        )))
+    }
+}
+
+impl LoadedKernel for CpuKernel {
+    fn info(&self) -> &KernelInfo {
+        &self.info
+    }
+}
+
+/// A program's `global` and `constant` variables, which all its kernels share.
+struct Variables {
+    _memory: Buffer,
+    /// By index; zero for `local` ones.
+    addresses: Vec<u64>,
+}
+
+impl Variables {
+    fn new(module: &Module) -> Option<Self> {
+        let is_shared = |global: &Global| global.space != Space::Local;
+        let (mut size, mut alignment) = (0_u64, ALIGNMENT as u64);
+        let mut offsets = Vec::with_capacity(module.globals.len());
+        for global in module.globals.values() {
+            let offset = size.checked_next_multiple_of(global.align.into())?;
+            offsets.push(is_shared(global).then_some(offset));
+            if is_shared(global) {
+                size = offset.checked_add(global.size)?;
+                alignment = alignment.max(global.align.into());
+            }
+        }
+        let memory = Buffer::zeroed(size.max(1), alignment).ok()?;
+        let place = |offset: &Option<u64>| offset.map_or(0, |offset| memory.address() + offset);
+        let addresses: Vec<_> = offsets.iter().map(place).collect();
+
+        for (id, global) in module.globals.iter().filter(|(_, global)| is_shared(global)) {
+            let start = addresses[id.index()] as *mut u8;
+            // SAFETY: these are this variable's bytes of the new memory.
+            let bytes = unsafe { std::slice::from_raw_parts_mut(start, global.size as usize) };
+            bytes[..global.bytes.len()].copy_from_slice(&global.bytes);
+            for relocation in &global.relocations {
+                let target =
+                    addresses[relocation.target.index()].wrapping_add_signed(relocation.addend);
+                bytes[relocation.offset as usize..][..8].copy_from_slice(&target.to_ne_bytes());
+            }
+        }
+        Some(Self { _memory: memory, addresses })
+    }
+}

@@ -1,0 +1,115 @@
+//! What the user may choose. `docs/settings.md` describes each variable.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use adamant_compiler::cache::Cache;
+use adamant_compiler::worker::Limits;
+use adamant_compiler::{host_isa, supports};
+use adamant_ir::Isa;
+
+/// A way to run kernels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum Tier {
+    Baseline,
+    Optimized,
+    Reference,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Settings {
+    /// With none, kernels start on the baseline and move on when that is worth it.
+    pub tier: Option<Tier>,
+    pub isa: Isa,
+    pub cache_folder: Option<PathBuf>,
+    /// With none, the `adamant` command that goes with this library.
+    pub worker: Option<PathBuf>,
+    pub worker_limits: Limits,
+    /// With none, as many as the process's affinity and quota allow.
+    pub threads: Option<u32>,
+    /// A variable whose value means nothing. Every build fails with this message, so that a slip
+    /// never passes for the setting that was meant.
+    pub mistake: Option<String>,
+}
+
+const MOST_THREADS: u32 = 4096;
+
+impl Settings {
+    pub fn from_environment() -> Self {
+        Self::from_variables(|name| std::env::var_os(name))
+    }
+
+    /// Reads the variables that `lookup` gives. An empty one counts as unset.
+    pub fn from_variables(lookup: impl Fn(&str) -> Option<OsString>) -> Self {
+        let mut reader = Reader { lookup: &lookup, mistake: None };
+        let tier = reader
+            .read("ADAMANT_TIER", "baseline, optimized or reference", |text| text.parse().ok());
+        let widest = host_isa();
+        let isas = [Isa::Sse2, Isa::Avx2, Isa::Avx512, Isa::Neon].into_iter();
+        let isas: Vec<_> = isas.filter(|&isa| supports(isa)).map(|isa| isa.to_string()).collect();
+        let isa = reader.read(
+            "ADAMANT_ISA",
+            &format!("{} on this processor", isas.join(" or ")),
+            |text| text.parse().ok().filter(|&isa| supports(isa)),
+        );
+        let uses_cache = reader.read("ADAMANT_CACHE", "on or off", |text| match text {
+            "on" => Some(true),
+            "off" => Some(false),
+            _ => None,
+        });
+        let threads = reader.read("ADAMANT_THREADS", &format!("1 to {MOST_THREADS}"), |text| {
+            text.parse().ok().filter(|count| (1..=MOST_THREADS).contains(count))
+        });
+        Self {
+            tier,
+            isa: isa.unwrap_or(widest),
+            cache_folder: uses_cache.unwrap_or(true).then(Cache::default_folder).flatten(),
+            // The host may change its folder before the worker is first needed.
+            worker: lookup("ADAMANT_WORKER").and_then(|path| std::path::absolute(path).ok()),
+            worker_limits: Limits::default(),
+            threads,
+            mistake: reader.mistake,
+        }
+    }
+}
+
+struct Reader<'a> {
+    lookup: &'a dyn Fn(&str) -> Option<OsString>,
+    mistake: Option<String>,
+}
+
+impl Reader<'_> {
+    fn read<T>(&mut self, name: &str, valid: &str, parse: impl Fn(&str) -> Option<T>) -> Option<T> {
+        let text = (self.lookup)(name).filter(|text| !text.is_empty())?;
+        let value = parse(&text.to_string_lossy());
+        if value.is_none() {
+            self.mistake = Some(format!("{name} is `{}`, but must be {valid}", text.display()));
+        }
+        value
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn with(variable: &str, value: &str) -> Settings {
+        Settings::from_variables(|name| (name == variable).then(|| value.into()))
+    }
+
+    #[test]
+    fn values_are_read_and_slips_are_named() {
+        assert_eq!(with("ADAMANT_TIER", "reference").tier, Some(Tier::Reference));
+        assert_eq!(with("ADAMANT_TIER", ""), with("", ""));
+        assert_eq!(with("ADAMANT_CACHE", "off").cache_folder, None);
+        assert_eq!(with("ADAMANT_THREADS", "3").threads, Some(3));
+        assert_eq!(
+            with("ADAMANT_TIER", "fast").mistake.unwrap(),
+            "ADAMANT_TIER is `fast`, but must be baseline, optimized or reference"
+        );
+        let foreign = if host_isa() == Isa::Neon { "sse2" } else { "neon" };
+        assert!(with("ADAMANT_ISA", foreign).mistake.unwrap().ends_with("on this processor"));
+        assert!(with("ADAMANT_THREADS", "0").mistake.is_some());
+    }
+}

@@ -1,0 +1,215 @@
+//! The code that a kernel has, and the choice of code for each launch.
+
+mod optimizer;
+mod policy;
+
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use adamant_compiler::cache::KernelHash;
+use adamant_ir::Module;
+use adamant_passes::traits::Traits;
+use adamant_passes::variant::Variant;
+use adamant_runtime::log::explain;
+use adamant_runtime::sync::Mutex;
+
+pub(crate) use optimizer::Optimizer;
+use optimizer::Version;
+
+use crate::Tier;
+use crate::code::Code;
+use crate::grid::Grid;
+
+pub(crate) struct Tiers {
+    optimizer: &'static Optimizer,
+    /// The extracted kernel.
+    pub module: Arc<Module>,
+    pub traits: Traits,
+    hash: OnceLock<KernelHash>,
+    baselines: Mutex<Vec<Arc<Baseline>>>,
+    versions: Mutex<Vec<Arc<Version>>>,
+    launches: AtomicU64,
+    baseline_nanos: AtomicU64,
+    /// Picoseconds for each work-item of the last launch; zero before the first.
+    pace: AtomicU64,
+}
+
+struct Baseline {
+    variant: Variant,
+    code: OnceLock<Result<Code, String>>,
+}
+
+/// The code of one launch, which may improve while it runs.
+pub(crate) struct Choice<'a> {
+    tiers: &'a Tiers,
+    version: Option<Arc<Version>>,
+    /// With the time at which the launch began on it.
+    baseline: Option<(Arc<Baseline>, Instant)>,
+}
+
+impl Tiers {
+    pub fn new(optimizer: &'static Optimizer, module: Module, traits: Traits) -> Self {
+        Self {
+            optimizer,
+            module: Arc::new(module),
+            traits,
+            hash: OnceLock::new(),
+            baselines: Mutex::default(),
+            versions: Mutex::default(),
+            launches: AtomicU64::new(0),
+            baseline_nanos: AtomicU64::new(0),
+            pace: AtomicU64::new(0),
+        }
+    }
+
+    pub fn forced(&self) -> Option<Tier> {
+        self.optimizer.settings.tier
+    }
+
+    /// Generates the forced tier's code, in the variant that runs any launch.
+    pub fn prepare<'a>(kernels: impl Iterator<Item = &'a Self>) -> Result<(), String> {
+        let mut requested = Vec::new();
+        for kernel in kernels {
+            match kernel.forced() {
+                Some(Tier::Baseline) => _ = kernel.baseline(&Variant::default())?,
+                Some(Tier::Optimized) => {
+                    let version = kernel.version(&Variant::default());
+                    kernel.optimizer.request(&version);
+                    requested.push((kernel, version));
+                }
+                Some(Tier::Reference) | None => {}
+            }
+        }
+        requested.iter().try_for_each(|(kernel, version)| kernel.insist_on(version))
+    }
+
+    /// Gets code ready for a launch with these facts, in which each thread has this many work-items.
+    pub fn choose(&self, variant: &Variant, items_each: u64) -> Result<Choice<'_>, String> {
+        let version = (self.forced() != Some(Tier::Baseline)).then(|| self.version(variant));
+        match &version {
+            Some(version) if self.forced().is_some() => self.insist_on(version)?,
+            Some(version) if version.outcome().is_none() => self.consider(version, items_each),
+            _ => {}
+        }
+        let is_ready = version.as_ref().is_some_and(|version| version.code().is_some());
+        let baseline = match (is_ready, &version) {
+            (true, _) => None,
+            (false, None) => Some((self.baseline(variant)?, Instant::now())),
+            (false, Some(version)) => match self.baseline(variant) {
+                Ok(baseline) => Some((baseline, Instant::now())),
+                // Optimised code is the only other way to run it.
+                Err(error) => self.insist_on(version).map(|()| None).or(Err(error))?,
+            },
+        };
+        Ok(Choice { tiers: self, version, baseline })
+    }
+
+    /// A guess at the nanoseconds that one group of a launch will take.
+    pub fn group_pace(&self, grid: &Grid) -> u64 {
+        match self.pace.load(Relaxed) {
+            0 => policy::first_group_pace(&self.traits, grid.group_items()),
+            pace => pace.saturating_mul(grid.group_items()) / 1000,
+        }
+    }
+
+    pub fn record_group_pace(&self, grid: &Grid, nanos: u64) {
+        self.pace.store(nanos.saturating_mul(1000).div_ceil(grid.group_items()), Relaxed);
+    }
+
+    /// Before a launch that has no optimised code yet: asks for it, and waits, if that will pay.
+    fn consider(&self, version: &Arc<Version>, items_each: u64) {
+        let launches = self.launches.fetch_add(1, Relaxed) + 1;
+        let each = match self.pace.load(Relaxed) {
+            0 => policy::guess_item_nanos(&self.traits).saturating_mul(1000),
+            pace => pace,
+        };
+        let expected = each.saturating_mul(items_each) / 1000;
+        let nanos = self.baseline_nanos.load(Relaxed).saturating_add(expected);
+        if policy::deserves_optimising(launches, nanos) {
+            self.optimizer.request(version);
+            if let Some(patience) = policy::patience(&self.traits, expected) {
+                self.optimizer.wait_for(version, Some(patience));
+            }
+        }
+    }
+
+    fn insist_on(&self, version: &Arc<Version>) -> Result<(), String> {
+        match self.optimizer.wait_for(version, None) {
+            Some(Ok(_)) => Ok(()),
+            Some(Err(reason)) => {
+                Err(format!("kernel `{}` cannot be optimised: {reason}", self.name()))
+            }
+            None => unreachable!("a wait with no limit ends with an outcome"),
+        }
+    }
+
+    /// The optimised version for a launch, with its code if the disk cache has it.
+    fn version(&self, wanted: &Variant) -> Arc<Version> {
+        let mut versions = self.versions.lock();
+        policy::find_or_add(
+            &mut versions,
+            wanted,
+            |version| &version.variant,
+            |variant| {
+                let hash = || *self.hash.get_or_init(|| KernelHash::of(&self.module));
+                self.optimizer.new_version(self.module.clone(), hash, variant)
+            },
+        )
+    }
+
+    /// A baseline whose code is there.
+    fn baseline(&self, wanted: &Variant) -> Result<Arc<Baseline>, String> {
+        let baseline = policy::find_or_add(
+            &mut self.baselines.lock(),
+            &policy::general(wanted),
+            |baseline| &baseline.variant,
+            |variant| Baseline { variant, code: OnceLock::new() },
+        );
+        let compile = || {
+            let start = Instant::now();
+            let code =
+                Code::baseline(&self.module, &baseline.variant, self.optimizer.settings.isa)?;
+            explain(self.name(), &format_args!("baseline code made in {:.1?}", start.elapsed()));
+            Ok(code)
+        };
+        match baseline.code.get_or_init(compile) {
+            Ok(_) => Ok(baseline),
+            Err(reason) => Err(format!("kernel `{}` cannot be compiled: {reason}", self.name())),
+        }
+    }
+
+    fn name(&self) -> &str {
+        &self.module.kernels[0].name
+    }
+}
+
+impl Choice<'_> {
+    /// The best code there is now. A launch that turns out long asks for better from here.
+    pub fn code(&self) -> &Code {
+        if let Some(code) = self.version.as_ref().and_then(|version| version.code()) {
+            return code;
+        }
+        let (baseline, start) = self.baseline.as_ref().expect("a launch has some code");
+        self.review(self.tiers.baseline_nanos.load(Relaxed) + start.elapsed().as_nanos() as u64);
+        baseline.code.get().and_then(|code| code.as_ref().ok()).expect("a chosen baseline has code")
+    }
+
+    fn review(&self, baseline_nanos: u64) {
+        if let Some(version) = &self.version
+            && policy::deserves_optimising(0, baseline_nanos)
+        {
+            self.tiers.optimizer.request(version);
+        }
+    }
+}
+
+impl Drop for Choice<'_> {
+    fn drop(&mut self) {
+        if let Some((_, start)) = self.baseline {
+            let nanos = start.elapsed().as_nanos() as u64;
+            self.review(self.tiers.baseline_nanos.fetch_add(nanos, Relaxed) + nanos);
+        }
+    }
+}

@@ -1,0 +1,314 @@
+//! Getting optimised code in the background: from the disk cache, or else from a worker.
+#![allow(unsafe_code)]
+
+use std::collections::VecDeque;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicI32};
+use std::sync::{Arc, OnceLock, Weak};
+use std::time::{Duration, Instant};
+
+use adamant_compiler::cache::{self, Cache, KernelHash, Key};
+use adamant_compiler::optimize::Optimized;
+use adamant_compiler::worker::{self, Worker, WorkerError};
+use adamant_ir::Module;
+use adamant_passes::variant::Variant;
+use adamant_runtime::log::explain;
+use adamant_runtime::sync::{Condvar, Mutex};
+
+use crate::code::Code;
+use crate::{Settings, Status, linux};
+
+/// A worker that has had nothing to do for this long gives back its memory.
+const WORKER_IDLE_LIMIT: Duration = Duration::from_secs(30);
+
+const NO_SOCKET: i32 = -1;
+
+/// The optimised code for one variant of a kernel, once there is any. Dropping it cancels the compile.
+pub(super) struct Version {
+    module: Arc<Module>,
+    pub variant: Variant,
+    key: Option<Key>,
+    is_requested: AtomicBool,
+    outcome: OnceLock<Result<Code, String>>,
+}
+
+impl Version {
+    pub fn outcome(&self) -> Option<&Result<Code, String>> {
+        self.outcome.get()
+    }
+
+    pub fn code(&self) -> Option<&Code> {
+        self.outcome()?.as_ref().ok()
+    }
+
+    fn name(&self) -> &str {
+        &self.module.kernels[0].name
+    }
+}
+
+pub(crate) struct Optimizer {
+    pub settings: Settings,
+    processor: String,
+    cache: OnceLock<Option<Cache>>,
+    state: Mutex<State>,
+    has_requests: Condvar,
+    has_outcomes: Condvar,
+    /// For each thread that may be started, its worker's socket.
+    sockets: Box<[AtomicI32]>,
+    /// Why no worker can ever start.
+    unavailable: OnceLock<String>,
+}
+
+#[derive(Default)]
+struct State {
+    requests: VecDeque<Weak<Version>>,
+    threads: usize,
+    idle_threads: usize,
+    last_failure: Option<String>,
+}
+
+impl Optimizer {
+    /// Starts nothing, and touches no file.
+    pub fn new(settings: Settings, processor: String, compute_units: u32) -> Self {
+        let most_workers = (compute_units / 4).clamp(1, 4);
+        Self {
+            settings,
+            processor,
+            cache: OnceLock::new(),
+            state: Mutex::default(),
+            has_requests: Condvar::default(),
+            has_outcomes: Condvar::default(),
+            sockets: (0..most_workers).map(|_| NO_SOCKET.into()).collect(),
+            unavailable: OnceLock::new(),
+        }
+    }
+
+    pub fn status(&self) -> Status {
+        let usable = |cache: &Cache| match cache.check_folder() {
+            Ok(()) => Ok(cache.folder().to_owned()),
+            Err(error) => Err(format!("{} is not used: {error}", cache.folder().display())),
+        };
+        let llvm = self.start_worker().map(|worker| worker.llvm().to_owned());
+        Status {
+            settings: self.settings.clone(),
+            llvm: llvm.map_err(|error| error.to_string()),
+            cache: self.cache().map_or(Err("off".into()), usable),
+            last_failure: self.state.lock().last_failure.clone(),
+        }
+    }
+
+    /// For the child of a `fork`, which must never use this value again. If it kept the sockets, the
+    /// workers would outlive their host.
+    pub fn close_inherited_sockets(&self) {
+        for socket in self.sockets.iter().map(|socket| socket.swap(NO_SOCKET, Relaxed)) {
+            if socket != NO_SOCKET {
+                // SAFETY: the thread that owns it does not exist in this process.
+                unsafe { linux::close_abandoned(socket) };
+            }
+        }
+    }
+
+    /// A version that has its code already if the disk cache does.
+    pub(super) fn new_version(
+        &self,
+        module: Arc<Module>,
+        hash: impl FnOnce() -> KernelHash,
+        variant: Variant,
+    ) -> Version {
+        let key = self.cache().map(|cache| cache.key(hash(), &variant, self.settings.isa));
+        let cached = key.and_then(|key| Code::optimized(&self.cache()?.load(key)?).ok());
+        let is_requested = cached.is_some().into();
+        let outcome = cached.map_or_else(OnceLock::new, |code| Ok(code).into());
+        let version = Version { module, variant, key, is_requested, outcome };
+        if version.code().is_some() {
+            explain(version.name(), &"optimised code found in the cache");
+        }
+        version
+    }
+
+    /// Queues a compile, unless that has been done.
+    pub(super) fn request(&'static self, version: &Arc<Version>) {
+        if version.is_requested.load(Relaxed) || version.is_requested.swap(true, Relaxed) {
+            return;
+        }
+        let mut state = self.state.lock();
+        if state.requests.len() >= state.idle_threads && state.threads < self.sockets.len() {
+            let socket = &self.sockets[state.threads];
+            match linux::spawn("adamant-compile", || self.serve(socket)) {
+                Ok(_) => state.threads += 1,
+                Err(error) if state.threads == 0 => {
+                    drop(state);
+                    return self.settle(version, Err(format!("no thread can be started: {error}")));
+                }
+                Err(_) => {}
+            }
+        }
+        state.requests.push_back(Arc::downgrade(version));
+        self.has_requests.notify_all();
+    }
+
+    /// Puts a compile first in the queue, and waits for it, at most for `limit`.
+    pub(super) fn wait_for<'v>(
+        &'static self,
+        version: &'v Arc<Version>,
+        limit: Option<Duration>,
+    ) -> Option<&'v Result<Code, String>> {
+        if version.outcome().is_none() {
+            self.request(version);
+            let start = Instant::now();
+            let mut state = self.state.lock();
+            let is_this = |queued: &Weak<Version>| queued.as_ptr() == Arc::as_ptr(version);
+            if let Some(index) = state.requests.iter().position(is_this) {
+                state.requests.swap(0, index);
+            }
+            while version.outcome().is_none() {
+                state = match limit {
+                    None => self.has_outcomes.wait(state),
+                    Some(limit) => {
+                        self.has_outcomes.wait_at_most(state, limit.checked_sub(start.elapsed())?)
+                    }
+                };
+            }
+        }
+        version.outcome()
+    }
+
+    fn cache(&self) -> Option<&Cache> {
+        let open = |folder| Cache::new(folder, cache::DEFAULT_LIMIT, &self.processor);
+        self.cache.get_or_init(|| self.settings.cache_folder.clone().map(open)).as_ref()
+    }
+
+    fn start_worker(&self) -> Result<Worker, WorkerError> {
+        let program = self.settings.worker.clone().map_or_else(worker::find_program, Ok);
+        let program = program.map_err(|error| {
+            WorkerError::Unavailable(format!("the compile worker cannot be found: {error}"))
+        })?;
+        Worker::start(&program, self.settings.worker_limits)
+    }
+
+    fn serve(&self, socket: &AtomicI32) {
+        let mut seat = Seat { worker: None, socket };
+        loop {
+            let Some(version) = self.next_request(seat.worker.is_some()) else {
+                seat.set(None);
+                continue;
+            };
+            let start = Instant::now();
+            let compiled = match self.compile(&mut seat, &version) {
+                // It may have been killed from outside, or have died while it was idle.
+                Err(crash @ WorkerError::Crashed) => {
+                    explain(version.name(), &format_args!("{crash}; trying once more"));
+                    self.compile(&mut seat, &version)
+                }
+                compiled => compiled,
+            };
+            if compiled == Err(WorkerError::Cancelled) {
+                explain(version.name(), &"its program is released, so its compile is cancelled");
+                continue;
+            }
+            let outcome = compiled.map_err(|error| error.to_string()).and_then(|optimized| {
+                let code = Code::optimized(&optimized)?;
+                self.store(&version, &optimized);
+                let (time, packing) = (start.elapsed(), describe_packing(&optimized));
+                explain(
+                    version.name(),
+                    &format_args!("optimised code made in {time:.1?}: {packing}"),
+                );
+                Ok(code)
+            });
+            self.settle(&version, outcome);
+        }
+    }
+
+    /// Waits for a version that is still wanted. A thread with a worker gives up after a while.
+    fn next_request(&self, has_worker: bool) -> Option<Arc<Version>> {
+        let start = Instant::now();
+        let mut state = self.state.lock();
+        loop {
+            while let Some(request) = state.requests.pop_front() {
+                if let Some(version) = request.upgrade() {
+                    return Some(version);
+                }
+            }
+            let limit = if has_worker {
+                Some(WORKER_IDLE_LIMIT.checked_sub(start.elapsed())?)
+            } else {
+                None
+            };
+            state.idle_threads += 1;
+            state = match limit {
+                Some(limit) => self.has_requests.wait_at_most(state, limit),
+                None => self.has_requests.wait(state),
+            };
+            state.idle_threads -= 1;
+        }
+    }
+
+    fn compile(&self, seat: &mut Seat, version: &Arc<Version>) -> Result<Optimized, WorkerError> {
+        if let Some(reason) = self.unavailable.get() {
+            return Err(WorkerError::Unavailable(reason.clone()));
+        }
+        let worker = match &mut seat.worker {
+            Some(worker) => worker,
+            None => {
+                let worker = self.start_worker().inspect_err(|error| {
+                    if *error != WorkerError::Crashed {
+                        _ = self.unavailable.set(error.to_string());
+                    }
+                })?;
+                let (process, llvm) = (worker.process_id(), worker.llvm());
+                explain("worker", &format_args!("process {process} started with {llvm}"));
+                seat.set(Some(worker)).expect("it was just set")
+            }
+        };
+        let is_wanted = || Arc::strong_count(version) > 1;
+        let result =
+            worker.compile(&version.module, &version.variant, self.settings.isa, &is_wanted);
+        if !matches!(result, Ok(_) | Err(WorkerError::Refused(_))) {
+            seat.set(None);
+        }
+        result
+    }
+
+    fn store(&self, version: &Version, code: &Optimized) {
+        if let (Some(cache), Some(key)) = (self.cache(), version.key)
+            && let Err(error) = cache.store(key, code)
+        {
+            explain("cache", &format_args!("{} is not written: {error}", cache.folder().display()));
+        }
+    }
+
+    fn settle(&self, version: &Version, outcome: Result<Code, String>) {
+        let failure = outcome.as_ref().err().map(|reason| {
+            let fate =
+                if self.settings.tier.is_none() { "stays on the baseline" } else { "cannot run" };
+            explain(version.name(), &format_args!("{fate}: {reason}"));
+            format!("kernel `{}` {fate}: {reason}", version.name())
+        });
+        let mut state = self.state.lock();
+        state.last_failure = failure.or(state.last_failure.take());
+        _ = version.outcome.set(outcome);
+        self.has_outcomes.notify_all();
+    }
+}
+
+fn describe_packing(code: &Optimized) -> String {
+    match code.packing {
+        Ok(packing) => format!("vectorised, {} x {} lanes", packing.parts, packing.lanes),
+        Err(reason) => format!("scalar, because {reason}"),
+    }
+}
+
+/// One thread's worker, with its socket kept where a forked child can find it.
+struct Seat<'a> {
+    worker: Option<Worker>,
+    socket: &'a AtomicI32,
+}
+
+impl Seat<'_> {
+    fn set(&mut self, worker: Option<Worker>) -> Option<&mut Worker> {
+        self.socket.store(worker.as_ref().map_or(NO_SOCKET, Worker::descriptor), Relaxed);
+        self.worker = worker;
+        self.worker.as_mut()
+    }
+}

@@ -1,0 +1,97 @@
+//! When optimised code is worth asking for and waiting for, and how many variants a kernel gets.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use adamant_passes::traits::Traits;
+use adamant_passes::variant::Variant;
+
+use crate::pool::RANGE_NANOS;
+
+/// A kernel is optimised once it has been launched this often, or has run for this long.
+const HOT_LAUNCHES: u64 = 8;
+const HOT_NANOS: u64 = 2_000_000;
+
+/// The trips assumed of a kernel's loops before it has run.
+const ASSUMED_TRIPS: u64 = 16;
+
+/// About what the worker takes: to start, and for each unoptimised instruction.
+const WORKER_START_NANOS: u64 = 40_000_000;
+const WORKER_INSTRUCTION_NANOS: u64 = 30_000;
+
+/// Up to this many variants are specialised on everything, and up to the next on images and samplers.
+const SPECIFIC_VARIANTS: usize = 8;
+const GENERAL_VARIANTS: usize = 16;
+
+/// A guess at a work-item's time on the baseline. Most unoptimised instructions cost nothing.
+pub(super) fn guess_item_nanos(traits: &Traits) -> u64 {
+    let trips = if traits.has_loop { ASSUMED_TRIPS } else { 1 };
+    (traits.size * trips).div_ceil(16)
+}
+
+/// A loop that has never run may take any time, so its groups are shared out from the start.
+pub(super) fn first_group_pace(traits: &Traits, group_items: u64) -> u64 {
+    let least = if traits.has_loop { RANGE_NANOS } else { 0 };
+    (guess_item_nanos(traits) * group_items).max(least)
+}
+
+pub(super) fn deserves_optimising(launches: u64, baseline_nanos: u64) -> bool {
+    launches >= HOT_LAUNCHES || baseline_nanos >= HOT_NANOS
+}
+
+/// How long a launch that should take `baseline_nanos` waits for optimised code. A launch that
+/// starts without it takes cores from the worker, and a long group never switches.
+pub(super) fn patience(traits: &Traits, baseline_nanos: u64) -> Option<Duration> {
+    let compile_nanos = WORKER_START_NANOS + traits.size * WORKER_INSTRUCTION_NANOS;
+    (baseline_nanos > 4 * compile_nanos).then(|| Duration::from_nanos(4 * compile_nanos))
+}
+
+/// Only what makes code much smaller: image formats and samplers.
+pub(super) fn general(variant: &Variant) -> Variant {
+    Variant { arguments: variant.arguments.clone(), ..Variant::default() }
+}
+
+/// The entry for a launch with these facts. As the list fills, new entries claim less, so that a
+/// kernel whose launches keep changing is not compiled for ever.
+pub(super) fn find_or_add<T>(
+    list: &mut Vec<Arc<T>>,
+    wanted: &Variant,
+    variant_of: fn(&T) -> &Variant,
+    make: impl FnOnce(Variant) -> T,
+) -> Arc<T> {
+    let find = |variant: &Variant| list.iter().find(|entry| variant_of(entry) == variant).cloned();
+    if let Some(entry) = find(wanted) {
+        return entry;
+    }
+    let variant = match general(wanted) {
+        _ if list.len() < SPECIFIC_VARIANTS => wanted.clone(),
+        general if list.len() < GENERAL_VARIANTS || find(&general).is_some() => general,
+        _ => Variant::default(),
+    };
+    find(&variant).unwrap_or_else(|| {
+        let entry = Arc::new(make(variant));
+        list.push(entry.clone());
+        entry
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use adamant_passes::variant::Known;
+
+    use super::*;
+
+    #[test]
+    fn variants_are_bounded_and_never_claim_too_much() {
+        let mut list = Vec::new();
+        for number in (1..200).chain(1..200) {
+            let arguments = vec![(0, Known::Bits(u64::from(number % 40)))];
+            let wanted =
+                Variant { local_size: Some([number, 1, 1]), arguments, ..Variant::default() };
+            let found = find_or_add(&mut list, &wanted, |variant| variant, |variant| variant);
+            assert_eq!(*found == wanted, number as usize <= SPECIFIC_VARIANTS);
+            assert!([general(&wanted), wanted, Variant::default()].contains(&found));
+        }
+        assert_eq!(list.len(), GENERAL_VARIANTS + 1);
+    }
+}
