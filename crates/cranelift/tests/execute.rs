@@ -1,17 +1,18 @@
 //! Runs compiled code, and compares each operation with the evaluator on edge values.
 #![allow(unsafe_code)]
 
+mod edges;
+
 use adamant_ir::{
     AtomicOp, BinaryOp, Builder, CastOp, Compare, Function, Isa, Module, Op, Space, Type, UnaryOp,
     eval, text, verify,
 };
+use edges::{TYPES, agrees, edge_values};
 use memmap2::{Mmap, MmapMut};
 use strum::IntoEnumIterator;
 
 const ISAS: &[Isa] =
     if cfg!(target_arch = "x86_64") { &[Isa::Sse2, Isa::Avx2] } else { &[Isa::Neon] };
-const TYPES: [Type; 7] =
-    [Type::BOOL, Type::I8, Type::I16, Type::I32, Type::I64, Type::F32, Type::F64];
 
 /// A compiled `main`, whose one parameter points to cells of eight bytes.
 struct Compiled(Mmap, usize);
@@ -44,27 +45,6 @@ impl Compiled {
     }
 }
 
-fn edge_values(ty: Type) -> Vec<u64> {
-    let mut values: Vec<u64> = if ty.is_float() {
-        let powers = [7, 8, 15, 16, 24, 31, 32, 63, 64].map(|power| 2_f64.powi(power));
-        let near_powers =
-            powers.into_iter().flat_map(|power| [power, power - 0.5, power * 0.9999999]);
-        let small = [0.0, 0.5, 1.0, 1.5, 2.5, 0.1, 3e-8, 1e-40, 1e-310, 65519.9, 65520.0, 1e300];
-        let numbers = near_powers.chain(small).chain([f64::INFINITY, f64::NAN]);
-        let bits = |x: f64| if ty == Type::F32 { (x as f32).to_bits().into() } else { x.to_bits() };
-        numbers.flat_map(|x| [bits(x), bits(-x)]).collect()
-    } else {
-        let (top, width) = (1 << (ty.bits() - 1), u64::from(ty.bits()));
-        let rounding = [0x0100_0001, 0x8000_0080_0000_0001, 0x0020_0000_0000_0001, 0x7c00, 0x03ff];
-        let plain = [0, 1, 2, 7, width - 1, width, width + 1, top - 1, top, 0x1234_5678_9abc_def1];
-        plain.into_iter().chain(rounding).flat_map(|x| [x, x.wrapping_neg()]).collect()
-    };
-    values.iter_mut().for_each(|value| *value &= ty.ones());
-    values.sort_unstable();
-    values.dedup();
-    values
-}
-
 /// `cells[3] = op(cells[0], …)`, or nothing if the types do not fit the operation.
 fn module_for(op: &Op, params: &[Type], result: Type, last: Option<u64>) -> Option<Module> {
     let mut function = Function::new("main", &[Type::ptr(Space::Global)], &[]);
@@ -91,14 +71,6 @@ fn module_for(op: &Op, params: &[Type], result: Type, last: Option<u64>) -> Opti
     verify(&module).is_ok().then_some(module)
 }
 
-fn is_nan(op: &Op, ty: Type, bits: u64) -> bool {
-    match op {
-        Op::Cast(CastOp::FloatToHalf) => bits & 0x7fff > 0x7c00,
-        Op::Unary(UnaryOp::FNeg | UnaryOp::FAbs) | Op::Cast(CastOp::Bitcast) | Op::Select => false,
-        _ => ty.is_float() && eval::compare(Compare::FNe, ty, bits, bits),
-    }
-}
-
 /// Checks every combination of edge values, and says whether the types fit the operation.
 fn check(op: &Op, params: &[Type], result: Type, last: Option<u64>) -> bool {
     let Some(module) = module_for(op, params, result, last) else { return false };
@@ -121,7 +93,7 @@ fn check(op: &Op, params: &[Type], result: Type, last: Option<u64>) -> bool {
             let expected = eval::evaluate(op, params[0], result, args).unwrap();
             let got = compiled.run(cells)[3];
             assert!(
-                got == expected || (is_nan(op, result, got) && is_nan(op, result, expected)),
+                agrees(op, result, got, expected),
                 "{op:?} {params:?} on {isa}: {args:x?} gave {got:x}, not {expected:x}"
             );
         }

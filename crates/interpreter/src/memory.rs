@@ -96,7 +96,7 @@ impl<'a> Memory<'a> {
             private.any(|frame| frame.holds(address, bytes))
                 || object_at(objects, address, bytes).is_some()
         });
-        if !allowed {
+        if !allowed || address == 0 {
             return Err(FaultKind::OutOfBounds { address, bytes });
         }
         Ok(Place { pointer: ptr::with_exposed_provenance_mut(address as usize), bytes })
