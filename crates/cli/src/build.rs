@@ -5,8 +5,9 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use adamant_compiler::{Header, Language, Options, Program, Source, Stage};
-use anyhow::Result;
+use adamant_compiler::{Header, Language, Options, Program, Source, Stage, optimize};
+use adamant_ir::Isa;
+use anyhow::{Error, Result, bail};
 
 use crate::files::{read_case, write_output};
 
@@ -23,12 +24,22 @@ pub struct Args {
     /// What to write [default: binary with -o, otherwise nothing]
     #[arg(long, requires_if("binary", "output"))]
     emit: Option<Emit>,
+    /// For llvm and asm: only this kernel
+    #[arg(long, value_name = "NAME")]
+    kernel: Option<String>,
+    /// For llvm and asm: sse2, avx2, avx512 or neon [default: this machine's]
+    #[arg(long, value_parser = |text: &str| text.parse::<Isa>().or(Err("expected sse2, avx2, avx512 or neon")))]
+    isa: Option<Isa>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Emit {
     /// Adamant's portable IR, before optimisation
     Ir,
+    /// Each kernel as vectorised LLVM IR
+    Llvm,
+    /// Each kernel as assembly
+    Asm,
     /// A program binary for clCreateProgramWithBinary
     Binary,
 }
@@ -69,9 +80,9 @@ pub fn main(args: &Args, options: &[String], out: &mut impl Write) -> Result<Exi
     let Some(program) = outcome.program else { return Ok(ExitCode::FAILURE) };
     match (&args.output, args.emit) {
         (Some(path), emit) => {
-            write_output(path, &args.file, &render(&program, emit.unwrap_or(Emit::Binary))?)?;
+            write_output(path, &args.file, &render(&program, emit.unwrap_or(Emit::Binary), args)?)?;
         }
-        (None, Some(emit)) => out.write_all(&render(&program, emit)?)?,
+        (None, Some(emit)) => out.write_all(&render(&program, emit, args)?)?,
         (None, None) => {}
     }
     Ok(ExitCode::SUCCESS)
@@ -84,9 +95,23 @@ fn quoted(word: &str) -> String {
     format!(" \"{}\"{backslashes}", inside.replace('"', "\\\""))
 }
 
-fn render(program: &Program, emit: Emit) -> Result<Vec<u8>> {
-    Ok(match emit {
-        Emit::Binary => program.to_binary(),
-        Emit::Ir => program.module().to_string().into_bytes(),
-    })
+fn render(program: &Program, emit: Emit, args: &Args) -> Result<Vec<u8>> {
+    let (translate, comment): (fn(_, _, _) -> _, _) = match emit {
+        Emit::Binary => return Ok(program.to_binary()),
+        Emit::Ir => return Ok(program.module().to_string().into_bytes()),
+        Emit::Llvm => (optimize::llvm_ir, ";"),
+        Emit::Asm => (optimize::assembly, "//"),
+    };
+    let isa = args.isa.unwrap_or_else(adamant_compiler::host_isa);
+    let mut text = String::new();
+    for (index, kernel) in program.kernels().iter().enumerate() {
+        if args.kernel.as_ref().is_none_or(|name| *name == kernel.name) {
+            let code = translate(program.module(), index, isa).map_err(Error::msg)?;
+            text += &format!("{comment} kernel {}\n{code}", kernel.name);
+        }
+    }
+    match &args.kernel {
+        Some(name) if text.is_empty() => bail!("the file has no kernel named `{name}`"),
+        _ => Ok(text.into_bytes()),
+    }
 }

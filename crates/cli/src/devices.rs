@@ -13,6 +13,9 @@ pub fn main(out: &mut impl Write) -> Result<ExitCode> {
     let ours = runner.devices(&installation::target("adamant")?)?;
     writeln!(out, "{}", installation::library()?.display())?;
     list(&ours, out)?;
+    for line in adamant_cpu::CpuDevice::new().status().to_string().lines() {
+        writeln!(out, "    {line}")?;
+    }
     writeln!(out, "\nInstalled platforms")?;
     list(&runner.devices(&Target::default())?, out)?;
     let works = ours.is_ok_and(|devices| !devices.is_empty());

@@ -31,6 +31,8 @@ enum Command {
     Fuzz(fuzz::Args),
     #[command(hide = true, name = adamant_triage::CHILD_COMMAND)]
     Child { scratch: PathBuf },
+    #[command(hide = true)]
+    Worker,
 }
 
 /// The status when the command itself could not do its work, as for a mistake in its arguments.
@@ -45,6 +47,7 @@ fn main() -> ExitCode {
         Command::Exec(args) => exec::main(&args),
         Command::Devices => devices::main(out),
         Command::Fuzz(args) => fuzz::main(&args, out),
+        Command::Worker => Ok(adamant_compiler::worker::serve()),
         Command::Child { scratch } => {
             adamant_triage::serve_child(&scratch).map(|()| ExitCode::SUCCESS).map_err(Into::into)
         }
