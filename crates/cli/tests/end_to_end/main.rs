@@ -1,0 +1,9 @@
+//! Adamant as its users meet it: the command, and the library behind the system's ICD loader.
+
+mod cache;
+mod cases;
+mod commands;
+mod findings;
+mod library;
+mod support;
+mod worker;
