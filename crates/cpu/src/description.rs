@@ -26,7 +26,8 @@ pub(crate) fn describe(machine: &Machine, threads: u32, isa: Isa) -> Description
     Description {
         kind: DeviceKind::Cpu,
         name: machine.name.clone(),
-        vendor: machine.vendor.clone(),
+        // Programs that read a chip maker's name here use that maker's compiler extensions.
+        vendor: "Adamant".into(),
         vendor_id: machine.vendor_id,
         compute_units: threads,
         clock_mhz: machine.clock_mhz,

@@ -128,10 +128,11 @@ impl Conversion {
             _ => return None,
         };
         let letter = *format.split_off_first()?;
-        if b"diouxX".contains(&letter) {
-            for_c.push(b'l');
-        } else if !b"aAeEfFgG".contains(&letter) && !(b"csp".contains(&letter) && components == 1) {
-            return None;
+        match letter {
+            b'd' | b'i' | b'o' | b'u' | b'x' | b'X' => for_c.push(b'l'),
+            b'a' | b'A' | b'e' | b'E' | b'f' | b'F' | b'g' | b'G' => {}
+            b'c' | b's' | b'p' if components == 1 => {}
+            _ => return None,
         }
         for_c.push(letter);
         let conversion = Self { for_c: CString::new(for_c).ok()?, components, integer, letter };

@@ -7,7 +7,7 @@ use super::system_value;
 
 pub(crate) struct Machine {
     pub name: String,
-    pub vendor: String,
+    /// The maker's PCI id.
     pub vendor_id: u32,
     pub clock_mhz: u32,
     /// Text that differs between processors for which LLVM would generate different code.
@@ -27,11 +27,11 @@ impl Machine {
             let mut fields = lines.iter().filter_map(|line| line.split_once(':'));
             fields.find(|(key, _)| key.trim() == name).map(|(_, value)| value.trim())
         };
-        let (vendor, vendor_id) = match field("vendor_id") {
-            Some("GenuineIntel") => ("Intel", 0x8086),
-            Some("AuthenticAMD") => ("AMD", 0x1022),
-            Some(other) => (other, 0),
-            None => ("Arm", 0x13b5),
+        let vendor_id = match field("vendor_id") {
+            Some("GenuineIntel") => 0x8086,
+            Some("AuthenticAMD") => 0x1022,
+            Some(_) => 0,
+            None => 0x13b5, // Arm
         };
         let identity = ["cpu family", "model", "flags", "CPU implementer", "CPU part", "Features"];
 
@@ -39,7 +39,6 @@ impl Machine {
         let caches = [libc::_SC_LEVEL2_CACHE_SIZE, libc::_SC_LEVEL3_CACHE_SIZE].map(system_value);
         Self {
             name: field("model name").unwrap_or("AArch64 processor").to_owned(),
-            vendor: vendor.to_owned(),
             vendor_id,
             clock_mhz: field("cpu MHz").and_then(|text| text.parse().ok()).unwrap_or(0.0) as u32,
             identity: identity.into_iter().filter_map(field).collect::<Vec<_>>().join("\n"),

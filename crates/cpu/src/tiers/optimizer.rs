@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock, Weak};
 use std::time::{Duration, Instant};
 
 use adamant_compiler::cache::{self, Cache, KernelHash, Key};
+use adamant_compiler::guarded;
 use adamant_compiler::optimize::Optimized;
 use adamant_compiler::worker::{self, Worker, WorkerError};
 use adamant_ir::Module;
@@ -193,31 +194,37 @@ impl Optimizer {
                 seat.set(None);
                 continue;
             };
-            let start = Instant::now();
-            let compiled = match self.compile(&mut seat, &version) {
-                // It may have been killed from outside, or have died while it was idle.
-                Err(crash @ WorkerError::Crashed) => {
-                    explain(version.name(), &format_args!("{crash}; trying once more"));
-                    self.compile(&mut seat, &version)
+            // A panic must not leave launches waiting for ever.
+            match guarded(|| self.produce(&mut seat, &version)) {
+                Ok(Some(outcome)) => self.settle(&version, outcome),
+                Ok(None) => explain(version.name(), &"released, so its compile is cancelled"),
+                Err(error) => {
+                    seat.set(None);
+                    self.settle(&version, Err(error.to_string()));
                 }
-                compiled => compiled,
-            };
-            if compiled == Err(WorkerError::Cancelled) {
-                explain(version.name(), &"its program is released, so its compile is cancelled");
-                continue;
             }
-            let outcome = compiled.map_err(|error| error.to_string()).and_then(|optimized| {
-                let code = Code::optimized(&optimized)?;
-                self.store(&version, &optimized);
-                let (time, packing) = (start.elapsed(), describe_packing(&optimized));
-                explain(
-                    version.name(),
-                    &format_args!("optimised code made in {time:.1?}: {packing}"),
-                );
-                Ok(code)
-            });
-            self.settle(&version, outcome);
         }
+    }
+
+    /// Compiles, loads and caches a version. It gives nothing if the version is no longer wanted.
+    fn produce(&self, seat: &mut Seat, version: &Arc<Version>) -> Option<Result<Code, String>> {
+        let start = Instant::now();
+        let mut compiled = self.compile(seat, version);
+        // It may have been killed from outside, or have died while it was idle.
+        if let Err(crash @ WorkerError::Crashed) = &compiled {
+            explain(version.name(), &format_args!("{crash}; trying once more"));
+            compiled = self.compile(seat, version);
+        }
+        let optimized = match compiled {
+            Ok(optimized) => optimized,
+            Err(WorkerError::Cancelled) => return None,
+            Err(error) => return Some(Err(error.to_string())),
+        };
+        Some(Code::optimized(&optimized).inspect(|_| {
+            self.store(version, &optimized);
+            let (time, packing) = (start.elapsed(), describe_packing(&optimized));
+            explain(version.name(), &format_args!("optimised code made in {time:.1?}: {packing}"));
+        }))
     }
 
     /// Waits for a version that is still wanted. A thread with a worker gives up after a while.
