@@ -169,9 +169,13 @@ impl Kernel {
             }
             ArgKind::Image(kind, access) => {
                 let image = memory.as_image()?;
-                if image.image_type != kind.into() {
-                    return Err(self.refusal(index, &format!("an {:?}", image.image_type)));
-                }
+                ensure!(
+                    image.image_type == kind.into(),
+                    CL_INVALID_MEM_OBJECT,
+                    "{} cannot be an {:?}",
+                    self.describe(index),
+                    image.image_type
+                );
                 if access == Access::ReadOnly && !memory.flags.kernels_read() {
                     return Err(self.refusal(index, "a CL_MEM_WRITE_ONLY image"));
                 }

@@ -122,10 +122,10 @@ impl Image {
             _ => 1,
         };
         let extent = [request.width, height, slices];
-        ensure!(!extent.contains(&0), CL_INVALID_IMAGE_DESCRIPTOR, "a size in {extent:?} is zero");
         for (axis, size) in extent.into_iter().enumerate() {
             let limit = context.limit(|device| image_type.max_extent(&device.images)[axis]);
-            ensure!(size <= limit, CL_INVALID_IMAGE_SIZE, "the size {size} exceeds {limit}");
+            let valid = (1..=limit).contains(&size);
+            ensure!(valid, CL_INVALID_IMAGE_SIZE, "the size {size} is not between 1 and {limit}");
         }
 
         let slice_pitch = if image_type.has_slices() { slice_pitch } else { 0 };

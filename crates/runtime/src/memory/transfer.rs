@@ -7,7 +7,7 @@ use opencl_sys::*;
 use smallvec::smallvec;
 
 use super::region::overlap;
-use super::{Memory, Rectangle, Texels, check_migration_flags, color};
+use super::{ImageType, Memory, Rectangle, Texels, check_migration_flags, color};
 use crate::device::Strided;
 use crate::queue::Action;
 use crate::{Enqueue, Event, Result, ensure};
@@ -47,6 +47,13 @@ impl Side<'_> {
 fn host_memory(address: u64) -> Result<Range<u64>> {
     ensure!(address != 0, CL_INVALID_VALUE, "the host pointer is null");
     Ok(address..u64::MAX)
+}
+
+fn check_distinct(image: &Memory, buffer: &Arc<Memory>) -> Result {
+    let is_its_own = image.as_image()?.image_type == ImageType::Image1dBuffer
+        && image.parent().is_some_and(|(parent, _)| Arc::ptr_eq(parent, buffer));
+    ensure!(!is_its_own, CL_INVALID_MEM_OBJECT, "the image was made from this very buffer");
+    Ok(())
 }
 
 pub fn check_pattern(pattern: &[u8], offset: u64, size: u64) -> Result {
@@ -170,6 +177,7 @@ impl Enqueue {
         from: (&Arc<Memory>, Texels),
         to: (&Arc<Memory>, u64),
     ) -> Enqueued {
+        check_distinct(from.0, to.0)?;
         let (from, size) = self.texels(from.0, from.1)?;
         let to = self.packed(to.0, to.1, size)?;
         self.copy(CL_COMMAND_COPY_IMAGE_TO_BUFFER, from, to, size)
@@ -180,6 +188,7 @@ impl Enqueue {
         from: (&Arc<Memory>, u64),
         to: (&Arc<Memory>, Texels),
     ) -> Enqueued {
+        check_distinct(to.0, from.0)?;
         let (to, size) = self.texels(to.0, to.1)?;
         let from = self.packed(from.0, from.1, size)?;
         self.copy(CL_COMMAND_COPY_BUFFER_TO_IMAGE, from, to, size)

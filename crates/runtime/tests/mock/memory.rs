@@ -171,7 +171,7 @@ fn a_new_image_is_checked() {
         code(rig.image(0, request, 0))
     };
     assert_eq!(check(|_| ()), CL_SUCCESS);
-    assert_eq!(check(|it| it.height = 0), CL_INVALID_IMAGE_DESCRIPTOR);
+    assert_eq!(check(|it| it.height = 0), CL_INVALID_IMAGE_SIZE);
     assert_eq!(check(|it| it.row_pitch = 4), CL_INVALID_IMAGE_DESCRIPTOR);
     assert_eq!(check(|it| it.array_size = 9), CL_INVALID_IMAGE_SIZE);
     assert_eq!(check(|it| it.image_type = ImageType::Image1dBuffer), CL_INVALID_IMAGE_DESCRIPTOR);
