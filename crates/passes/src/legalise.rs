@@ -30,6 +30,11 @@ pub fn legalise(function: &mut Function, isa: Isa) {
                 (!native).then(|| scatter(builder, memory, [base, offsets, value, mask]))
             }
             (&Op::Binary(op), &[a, b]) => becomes(divide(builder, op, a, b)?),
+            (&Op::Cast(op @ (CastOp::SIntToFloat | CastOp::UIntToFloat)), &[x])
+                if isa == Isa::Neon =>
+            {
+                becomes(long_to_float(builder, op, x, builder.ty(inst.results[0]))?)
+            }
             (Op::Atomic(..) | Op::CompareExchange(_), _) if is_local => {
                 becomes(unshared_atomic(builder, inst))
             }
@@ -193,6 +198,25 @@ fn divide(builder: &mut Builder, op: BinaryOp, a: Value, b: Value) -> Option<Val
     }
     let product = builder.binary(Mul, quotient, divisor);
     Some(builder.binary(Sub, a, product))
+}
+
+/// For NEON, LLVM converts 64-bit lanes to `float` by way of `double`, which rounds twice. The first
+/// step is exact once the bits that a `double` would drop are gathered into the lowest that it keeps.
+fn long_to_float(builder: &mut Builder, op: CastOp, x: Value, to: Type) -> Option<Value> {
+    use BinaryOp::*;
+    const DROPPED: u64 = 0x7ff;
+    if !to.is_vector() || (builder.ty(x).scalar, to.scalar) != (Scalar::I64, Scalar::F32) {
+        return None;
+    }
+    let low = builder.binary_const(And, x, DROPPED);
+    let carry = builder.binary_const(Add, low, DROPPED);
+    let marked = builder.binary(Or, x, carry);
+    let odd = builder.binary_const(And, marked, !DROPPED);
+    let bias = if op == CastOp::SIntToFloat { 1 << 53 } else { 0 };
+    let biased = builder.binary_const(Add, x, bias);
+    let is_exact = builder.compare_const(Compare::ULt, biased, bias + (1 << 53));
+    let exact = builder.select(is_exact, x, odd);
+    Some(builder.cast(op, exact, to))
 }
 
 /// One thread runs a whole work-group, so an atomic on local memory needs no lock.

@@ -16,7 +16,14 @@ pub fn edge_values(ty: Type) -> Vec<u64> {
         numbers.flat_map(|x| [bits(x), bits(-x)]).collect()
     } else {
         let (top, width) = (1 << (ty.bits() - 1), u64::from(ty.bits()));
-        let rounding = [0x0100_0001, 0x8000_0080_0000_0001, 0x0020_0000_0000_0001, 0x7c00, 0x03ff];
+        let rounding = [
+            0x0100_0001,
+            0x8000_0080_0000_0001,
+            0x0020_0000_0000_0001,
+            0x0020_0000_2000_0001,
+            0x7c00,
+            0x03ff,
+        ];
         let plain = [0, 1, 2, 7, width - 1, width, width + 1, top - 1, top, 0x1234_5678_9abc_def1];
         plain.into_iter().chain(rounding).flat_map(|x| [x, x.wrapping_neg()]).collect()
     };
