@@ -1,5 +1,6 @@
 //! What a build asks of the front end.
 
+use adamant_syntax::MacroOption;
 use serde::{Deserialize, Serialize};
 
 /// A version of OpenCL C. Its number is the value of `__OPENCL_C_VERSION__`.
@@ -26,15 +27,6 @@ pub enum Warnings {
     Refuse,
 }
 
-/// A macro given on the command line.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum MacroOption {
-    /// The text after `-D`: `NAME`, `NAME=value` or `NAME(x)=value`.
-    Define(String),
-    /// The name after `-U`.
-    Undefine(String),
-}
-
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct SemaOptions {
     /// The name of the source in messages, and the includer of its headers; `<source>` if empty.
@@ -52,4 +44,6 @@ pub struct SemaOptions {
     pub single_precision_constant: bool,
     /// `-cl-uniform-work-group-size`, which versions before 2.0 imply.
     pub uniform_work_group_size: bool,
+    /// No other unit will be linked with this one, so only what its kernels reach is lowered.
+    pub whole_program: bool,
 }

@@ -1,0 +1,13 @@
+//! The limits of the type checker. `docs/language.md` lists them for users.
+
+/// Pointers, arrays and structs inside one another.
+pub const TYPE_DEPTH: u32 = 256;
+/// The bytes of any type.
+pub const TYPE_BYTES: u64 = 1 << 48;
+/// The bytes of one function's private variables and temporaries.
+pub const PRIVATE_BYTES: u64 = 16 << 20;
+/// The bytes of all the `global`, `constant` and `local` variables of a translation unit.
+pub const STATIC_BYTES: u64 = 1 << 30;
+pub const ALIGNMENT: u64 = 1 << 16;
+/// The elements that `[first ... last]` designators add to a translation unit.
+pub const REPEATED_ELEMENTS: u64 = 1 << 22;
