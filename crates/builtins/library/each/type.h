@@ -1,0 +1,4 @@
+// Includes TEMPLATE for every arithmetic type.
+
+#include "integer.h"
+#include "real.h"
