@@ -87,7 +87,7 @@ fn translate(
     };
     let includes = SearchPath { embedded: source.headers, folders: &options.include_folders };
     let module;
-    (module, *log) = adamant_sema::compile(source.text, &sema, &includes, &adamant_sema::NoLibrary);
+    (module, *log) = adamant_sema::compile(source.text, &sema, &includes, &adamant_builtins::Builtins);
     module
 }
 
