@@ -84,15 +84,14 @@ static double exp2_polynomial(double x) {
         0x1.e61d57b37fd08p-28)))));
 }
 
-// The relative error is under 2^-28.
+// The relative error is under 2^-23.
 static float exp10_polynomial(float x) {
     return
-        TERM(0x1.26bb1cp1f, x,
-        TERM(0x1.535248p1f, x,
-        TERM(0x1.046f9ap1f, x,
-        TERM(0x1.2bdbdap0f, x,
-        TERM(0x1.156bb2p-1f, x,
-        0x1.a497fep-3f)))));
+        TERM(0x1.26bb16p1f, x,
+        TERM(0x1.5350d2p1f, x,
+        TERM(0x1.047444p1f, x,
+        TERM(0x1.2d818cp0f, x,
+        0x1.12b884p-1f))));
 }
 
 // The relative error is under 2^-57.
