@@ -75,8 +75,13 @@ const HALF: Format = Format {
     round: |x| f16::from_f64(x).to_f64(),
     slack: 0.,
 };
-const FLOAT: Format =
-    Format { name: "float", digits: 24, greatest_exponent: 127, round: |x| x as f32 as f64, slack: 0. };
+const FLOAT: Format = Format {
+    name: "float",
+    digits: 24,
+    greatest_exponent: 127,
+    round: |x| x as f32 as f64,
+    slack: 0.,
+};
 const DOUBLE: Format =
     Format { name: "double", digits: 53, greatest_exponent: 1023, round: |x| x, slack: 1. };
 

@@ -112,8 +112,11 @@ fn srgb_decodes_colour_but_not_alpha() {
     let levels: Vec<f32> = (0..=255u8).map(f32::from).collect();
     for (level, color) in levels.iter().zip(sample(SRGBA_BYTES, &bytes, 0, &levels)) {
         let encoded = level / 255.;
-        let linear =
-            if encoded <= 0.04045 { encoded / 12.92 } else { ((encoded + 0.055) / 1.055).powf(2.4) };
+        let linear = if encoded <= 0.04045 {
+            encoded / 12.92
+        } else {
+            ((encoded + 0.055) / 1.055).powf(2.4)
+        };
         assert!((color[0] / 255. - linear).abs() <= 1e-5 * linear, "{level}: {color:?}");
         assert_eq!(color[3].round(), *level);
     }

@@ -20,7 +20,8 @@ fn a_program_loads_only_what_it_reaches() {
 
 #[test]
 fn main_paths_are_straight() {
-    let unary = "exp exp2 exp10 expm1 log log2 log10 log1p sinh cosh tanh asinh acosh atanh asin acos
+    let unary =
+        "exp exp2 exp10 expm1 log log2 log10 log1p sinh cosh tanh asinh acosh atanh asin acos
         atan sinpi cospi tanpi cbrt rsqrt erf erfc tgamma lgamma round logb ilogb sign isnormal
         convert_int_rte convert_half_rtz";
     let binary = "pow powr atan2 hypot fmin fmax fdim minmag nextafter step";
