@@ -2,6 +2,7 @@
 
 mod device;
 mod memory;
+mod programs;
 mod scheduling;
 
 use std::sync::{Arc, Mutex};
