@@ -39,6 +39,9 @@ static PAIR scan_work_group(int op, T x) {
         __adamant_barrier(1, 0);
         if (takes_part)
             before = cells[index - first];
+        // Only with several rounds does a cell pass to another work-item.
+        if (GROUP_VOLUME > SCAN_CELLS)
+            __adamant_barrier(1, 0);
         first += SCAN_CELLS;
     } while (first < GROUP_VOLUME);
     return (PAIR)(before, total);

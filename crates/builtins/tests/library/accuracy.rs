@@ -13,7 +13,7 @@ type Case = (&'static str, fn(f64, f64) -> f64, f64, f64);
 
 const CASES: &[Case] = &[
     ("acos(x)", |x, _| x.acos(), 2., 4.),
-    ("acosh(x)", |x, _| libm::acosh(x), 2., 4.),
+    ("acosh(x)", |x, _| if x < 1. { f64::NAN } else { libm::acosh(x) }, 2., 4.),
     ("acospi(x)", |x, _| x.acos() / PI, 2., 5.),
     ("asin(x)", |x, _| x.asin(), 2., 4.),
     ("asinh(x)", |x, _| libm::asinh(x), 2., 4.),

@@ -176,7 +176,8 @@ impl Checker<'_> {
                     .ok()
                     .filter(|&op| op == AtomicOp::Exchange || ty.is_integer());
                 let Some(op) = op else {
-                    return self.fail(span, format!("there is no '{name}' for '{}'", self.show(ty)));
+                    return self
+                        .fail(span, format!("there is no '{name}' for '{}'", self.show(ty)));
                 };
                 (
                     Op::Atomic(op, scope(self, index)?),

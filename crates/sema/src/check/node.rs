@@ -27,7 +27,8 @@ impl Checker<'_> {
     }
 
     pub(super) fn is_harmless(&self, id: ExprId) -> bool {
-        self.node(id).cost <= HARMLESS_COST
+        // The library's main paths are written to have no branch, whatever the cost.
+        self.node(id).cost <= if self.is_library() { u8::MAX - 1 } else { HARMLESS_COST }
     }
 
     /// Makes a place if the type has an address space, and a value otherwise.
@@ -41,7 +42,11 @@ impl Checker<'_> {
             ExprKind::Load(place) | ExprKind::Address(place) => {
                 self.node(*place).cost.saturating_add(1)
             }
-            ExprKind::Pure(Pure::Binary(BinaryOp::Divide | BinaryOp::Remainder), _) => u8::MAX,
+            ExprKind::Pure(Pure::Binary(BinaryOp::Divide | BinaryOp::Remainder), _)
+                if !self.is_library() =>
+            {
+                u8::MAX
+            }
             ExprKind::Pure(_, operands) => operands
                 .iter()
                 .fold(1, |cost: u8, &operand| cost.saturating_add(self.node(operand).cost)),
