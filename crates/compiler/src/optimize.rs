@@ -7,6 +7,7 @@ use adamant_passes::variant::Variant;
 use adamant_passes::vectorise::{Packing, Scalar};
 use serde::{Deserialize, Serialize};
 
+use crate::dump::Dump;
 use crate::guarded;
 use crate::pipeline::{self, Lowered};
 
@@ -28,8 +29,15 @@ pub(crate) fn object(
     isa: Isa,
 ) -> Result<Optimized, String> {
     flattened(guarded(|| {
-        let Lowered { module, frames, packing } = pipeline::lower_optimized(kernel, variant, isa);
-        let object = llvm.compile(&adamant_llvm::emit(&module, isa), isa, Output::Object)?;
+        let mut dump = Dump::of(&kernel);
+        let Lowered { module, frames, packing } =
+            pipeline::lower_optimized(kernel, variant, isa, dump.as_mut());
+        let text = adamant_llvm::emit(&module, isa);
+        if let Some(dump) = &mut dump {
+            dump.stage("ll", &text);
+            dump.stage("s", llvm.compile(&text, isa, Output::Assembly)?);
+        }
+        let object = llvm.compile(&text, isa, Output::Object)?;
         Ok(Optimized { object, frames, stack_bytes: stack_bytes(&module), packing })
     }))
 }
@@ -38,7 +46,7 @@ pub(crate) fn object(
 pub fn llvm_ir(program: &Module, kernel_index: usize, isa: Isa) -> Result<String, String> {
     flattened(guarded(|| {
         let kernel = link::extract(program, kernel_index).module;
-        let lowered = pipeline::lower_optimized(kernel, &Variant::default(), isa);
+        let lowered = pipeline::lower_optimized(kernel, &Variant::default(), isa, None);
         Ok(adamant_llvm::emit(&lowered.module, isa))
     }))
 }

@@ -1,6 +1,7 @@
 //! The pass lists: from one kernel's portable IR to a module that a CPU back end can translate.
 
 use adamant_ir::link::prune;
+use adamant_ir::text::{Style, print_with};
 use adamant_ir::{FuncId, Function, Isa, Linkage, Module};
 use adamant_passes::abi::Frames;
 use adamant_passes::canonical::make_reducible;
@@ -18,6 +19,8 @@ use adamant_passes::variant::Variant;
 use adamant_passes::vectorise::{Packing, Scalar};
 use adamant_passes::{addresses, group, private};
 
+use crate::dump::Dump;
+
 const BASELINE_INLINING: Policy = Policy { largest_callee: 24, growth: 2_000 };
 const OPTIMIZED_INLINING: Policy = Policy { largest_callee: 1 << 16, growth: 60_000 };
 /// The most instructions that unrolling adds to a function in one round.
@@ -33,7 +36,7 @@ pub struct Lowered {
 
 /// The least that gives fair scalar code.
 pub fn lower_baseline(module: Module, variant: &Variant) -> Lowered {
-    let mut pipeline = Pipeline { module, variant: Some(variant) };
+    let mut pipeline = Pipeline { module, variant: Some(variant), dump: None };
     pipeline.build_ssa();
     pipeline.inline(BASELINE_INLINING);
     pipeline.each("promote", |pipeline, id| pipeline.promote_all(id, 0));
@@ -51,8 +54,13 @@ pub fn lower_baseline(module: Module, variant: &Variant) -> Lowered {
 }
 
 /// Vector code that needs only instruction selection and register allocation.
-pub fn lower_optimized(module: Module, variant: &Variant, isa: Isa) -> Lowered {
-    let mut pipeline = Pipeline { module, variant: Some(variant) };
+pub(crate) fn lower_optimized(
+    module: Module,
+    variant: &Variant,
+    isa: Isa,
+    dump: Option<&mut Dump>,
+) -> Lowered {
+    let mut pipeline = Pipeline { module, variant: Some(variant), dump };
     pipeline.build_ssa();
     // Folding first lets the inliner judge functions by their true sizes.
     pipeline.each("promote", |pipeline, id| {
@@ -97,6 +105,7 @@ struct Pipeline<'a> {
     module: Module,
     /// The facts about the kernel, until it is put inside its loops.
     variant: Option<&'a Variant>,
+    dump: Option<&'a mut Dump>,
 }
 
 impl Pipeline<'_> {
@@ -106,6 +115,9 @@ impl Pipeline<'_> {
             if self.module.functions[id].linkage != Linkage::Import {
                 pass(self, id);
             }
+        }
+        if let Some(dump) = &mut self.dump {
+            dump.stage(&format!("{name}.ir"), print_with(&self.module, Style::BRIEF));
         }
         self.check(name);
     }
