@@ -53,7 +53,10 @@ pub fn promote(function: &mut Function) -> bool {
             write(builder, &mut variables, covered, inst.args[1]);
             Some(Values::new())
         } else {
-            becomes(read(builder, &mut variables, covered, ty))
+            let value = read(builder, &mut variables, covered, ty);
+            // A store of the loaded value leaves it among the variables.
+            variables.substitution.insert(inst.results[0], value);
+            becomes(value)
         }
     });
     variables.finish(function);
