@@ -20,11 +20,12 @@
     }                                                                                           \
     T distance(VECTOR(width) a, VECTOR(width) b) { return length(a - b); }                      \
     RARE VECTOR(width) extreme_direction(VECTOR(width) p, T square) {                           \
-        p *= rescaling(square).x;                                                               \
-        if (dot(p, p) == INF)                                                                   \
-            p = copysign(fabs(p) == INF ? (VECTOR(width))1 : (VECTOR(width))0, p);              \
-        square = dot(p, p);                                                                     \
-        return square == 0 ? p : p * (1 / SQRT(square));                                        \
+        T factor = rescaling(square).x;                                                         \
+        if (dot(p * factor, p * factor) == INF)                                                 \
+            p = copysign(fabs(p) == INF ? (VECTOR(width))RESCALE : (VECTOR(width))0, p);        \
+        square = dot(p * factor, p * factor);                                                   \
+        /* Scaling down comes last, or it would lose the small components. */                   \
+        return square == 0 ? p : p * AT_LEAST(factor, 1) / SQRT(square) * AT_MOST(factor, 1);   \
     }                                                                                           \
     VECTOR(width) normalize(VECTOR(width) p) {                                                  \
         T square = SUM_OF_PRODUCTS_##width(p, p);                                               \

@@ -20,6 +20,7 @@ FACTS(geometry) {
     SAME(distance((half2)(300, 0), (half2)(0, 400)), 500);
     ALL_SAME(normalize((float3)(0, -INFINITY, 5)), (float3)(0, -1, 0));
     ALL_SAME(normalize((float2)0), (float2)0); ALL_SAME(normalize((float2)(0x1p-149f, 0)), (float2)(1, 0));
+    ALL_SAME(normalize((float2)(0x1p70f, 0x1p-60f)), (float2)(1, 0x1p-130f));
     ALL_SAME(fast_normalize((float2)0), (float2)0);
 }
 
