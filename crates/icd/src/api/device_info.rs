@@ -20,7 +20,13 @@ const CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4233;
 /// The query must have the form of a date, and this one is no release of the Khronos tests.
 const NO_CONFORMANCE: &str = "v0000-01-01-00";
 
-const IEEE: cl_device_fp_config = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_FMA;
+/// The directed rounding modes are those of the conversion functions.
+const IEEE: cl_device_fp_config = CL_FP_DENORM
+    | CL_FP_INF_NAN
+    | CL_FP_ROUND_TO_NEAREST
+    | CL_FP_ROUND_TO_ZERO
+    | CL_FP_ROUND_TO_INF
+    | CL_FP_FMA;
 
 pub fn clGetDeviceInfo(device: Arc<LogicalDevice>, name: cl_device_info, reply: Reply) -> Result {
     let about = device.description();
