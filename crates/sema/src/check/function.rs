@@ -88,9 +88,7 @@ impl Checker<'_> {
         let TypeName { specifiers, declarator } = syntax;
         let mut ty = self.type_name(syntax)?;
         if let Some(array) = self.program.types.array(ty.ty) {
-            let pointee = ty
-                .with_type(array.element)
-                .in_space(ty.qualifiers.space.unwrap_or(self.default_space));
+            let pointee = ty.with_type(array.element).in_space(ty.space());
             ty = self.program.types.pointer_to(pointee).into();
             if let Some(&Derivation::Array { qualifiers, .. }) = declarator.derivations.last() {
                 ty = self.qualify(ty, qualifiers, declarator.span)?;

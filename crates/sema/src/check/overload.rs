@@ -186,7 +186,11 @@ impl Checker<'_> {
                 .map(|(index, &argument)| self.argument_fit(candidate, index, argument));
             Some((candidate, fits.collect::<Option<SmallVec<[Fit; 8]>>>()?))
         };
-        let viable: Vec<_> = candidates().filter_map(fits).collect();
+        let mut viable: Vec<_> = candidates().filter_map(fits).collect();
+        // A conversion that earns a warning is a last resort.
+        let worst = |fits: &[Fit]| fits.iter().copied().fold(Fit::Splat, Fit::max);
+        let mildest = viable.iter().map(|(_, fits)| worst(fits)).min();
+        viable.retain(|(_, fits)| Some(worst(fits)) == mildest);
         let total = |fits: &[Fit]| fits.iter().map(|&fit| fit as usize).sum::<usize>();
         let Some((best, best_fits)) =
             viable.iter().min_by_key(|(candidate, fits)| (total(fits), !is_declared(candidate)))

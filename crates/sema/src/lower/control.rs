@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use adamant_ir::{BinaryOp, Block, Compare, Value};
+use adamant_ir::{BinaryOp, Block, Compare, Value, ValueDef};
 
 use super::function::Lowerer;
 use crate::compute::{Lanes, Machine};
@@ -69,7 +69,16 @@ impl Lowerer<'_, '_> {
     /// A scalar as an IR `bool`.
     pub fn condition(&mut self, id: ExprId) -> Value {
         let value = self.value(id)[0];
-        self.builder.truth(value, self.program.exprs[id].ty.representation())
+        let truth = self.builder.truth(value, self.program.exprs[id].ty.representation());
+        // If the last instruction only extended that `bool`, nothing needs it.
+        let function = &mut *self.builder.function;
+        let extension = function.def(value);
+        if function.producer(value).is_some_and(|inst| inst.args[..] == [truth]) {
+            function.blocks[self.builder.block]
+                .insts
+                .pop_if(|last| extension == ValueDef::Result(*last));
+        }
+        truth
     }
 
     fn return_value(&mut self, value: Option<ExprId>) {
