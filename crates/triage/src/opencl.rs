@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 use std::collections::BTreeMap;
+use std::ffi::{CStr, c_char, c_void};
 use std::ptr;
 use std::time::{Duration, Instant};
 
@@ -92,7 +93,8 @@ pub(crate) fn run(case: &Case, wanted: &str, rounds: u32) -> Result<Results, Out
     if let Some(feature) = case.requires.iter().find(|feature| !features.contains(feature)) {
         return Err(Outcome::Unsupported(feature.clone()));
     }
-    let context = Context::from_device(&handle).map_err(failed("creating a context"))?;
+    let context = Context::from_devices(&[handle.id()], &[], Some(notify), ptr::null_mut())
+        .map_err(failed("creating a context"))?;
     let queue = CommandQueue::create_default(&context, CL_QUEUE_PROFILING_ENABLE)
         .map_err(failed("creating a queue"))?;
     let session = Session { context, queue };
@@ -120,6 +122,12 @@ pub(crate) fn run(case: &Case, wanted: &str, rounds: u32) -> Result<Results, Out
         memory.insert(name.into(), bytes.map_err(failed(&format!("reading `{name}`")))?);
     }
     Ok(Results { device, build_log, build_time, launch_times, memory })
+}
+
+/// Passes on what the platform has to say of an error.
+unsafe extern "C" fn notify(message: *const c_char, _: *const c_void, _: usize, _: *mut c_void) {
+    // SAFETY: the platform gives a C string.
+    eprintln!("{}", unsafe { CStr::from_ptr(message) }.to_string_lossy());
 }
 
 struct Session {
