@@ -196,7 +196,7 @@ pub fn clGetKernelSubGroupInfo(
         Ok(sizes.into_iter().fold(1, u64::saturating_mul))
     };
     match name {
-        CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE => product(3).and_then(|_| reply.size(width)),
+        CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE => reply.size(product(3)?.min(width)),
         CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => reply.size(product(3)?.div_ceil(width)),
         CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT => {
             let dimensions = if reply.room == 0 { 3 } else { words(reply.room, 3)? };
