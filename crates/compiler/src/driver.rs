@@ -34,7 +34,9 @@ pub struct Outcome {
 
 /// Compiles source to an executable.
 pub fn build(source: &Source, options: &Options, language: &Language) -> Outcome {
-    run(ProgramKind::Executable, |log| translate(source, options, language, log))
+    let mut options = options.clone();
+    options.sema.whole_program = true;
+    run(ProgramKind::Executable, |log| translate(source, &options, language, log))
 }
 
 /// Makes an executable of portable IR that some other front end has produced.

@@ -1,0 +1,72 @@
+//! Source to programs, and programs to binaries and back.
+
+use adamant_compiler::{
+    BinaryError, Header, Language, Options, Outcome, Program, ProgramKind, Source, Stage, build,
+    compile, link,
+};
+
+const CALLER: &str = "int twice(int);\nkernel void k(global int *p) { *p = twice(*p); }";
+
+fn built(text: &str, options: &str) -> Outcome {
+    let options = Options::parse(options, Stage::Build).unwrap();
+    build(&Source::new(text.as_bytes()), &options, &Language::FULL)
+}
+
+fn object(text: &str) -> Program {
+    let headers = [Header { path: "api/factor.h".into(), bytes: "#define FACTOR 2\n".into() }];
+    let source = Source { headers: &headers, ..Source::new(text.as_bytes()) };
+    let outcome = compile(&source, &Options::default(), &Language::FULL);
+    assert_eq!(outcome.log, "");
+    outcome.program.unwrap()
+}
+
+fn reloaded(program: &Program) -> Program {
+    Program::from_binary(&program.to_binary()).unwrap()
+}
+
+#[test]
+fn a_clean_build_has_an_empty_log_and_survives_its_binary() {
+    let text = "kernel void NAME(global float *p) { p[get_global_id(0)] = sqrt(VALUE); }";
+    let Outcome { program, log } = built(text, "-D NAME=root -DVALUE=2.0f");
+    assert_eq!(log, "");
+    let program = program.unwrap();
+    assert_eq!((program.kind(), &*program.kernels()[0].name), (ProgramKind::Executable, "root"));
+    assert_eq!(reloaded(&program), program);
+
+    let mut binary = program.to_binary();
+    binary.pop();
+    assert_eq!(Program::from_binary(&binary), Err(BinaryError::Damaged));
+    assert_eq!(Program::from_binary(b"\x7fELF"), Err(BinaryError::Foreign));
+}
+
+#[test]
+fn objects_link_through_a_reloaded_library() {
+    let callee = object("#include \"api/factor.h\"\nint twice(int x) { return FACTOR * x; }");
+    let options = Options::parse("-create-library", Stage::Link).unwrap();
+    let library = reloaded(&link(&[&callee], &options).program.unwrap());
+    assert_eq!((callee.kind(), library.kind()), (ProgramKind::Object, ProgramKind::Library));
+
+    let program = link(&[&object(CALLER), &library], &Options::default()).program.unwrap();
+    assert_eq!((program.kind(), program.kernels().len()), (ProgramKind::Executable, 1));
+    let twice_over = link(&[&callee, &library], &Options::default());
+    assert!(twice_over.program.is_none() && twice_over.log.contains("defined more than once"));
+}
+
+#[test]
+fn an_executable_needs_every_function_and_no_recursion() {
+    for (text, fault) in [
+        (CALLER.to_owned(), "never defined"),
+        (format!("{CALLER} int twice(int x) {{ return x ? 2 + twice(x - 1) : 0; }}"), "recursi"),
+    ] {
+        let Outcome { program, log } = built(&text, "");
+        assert!(program.is_none() && log.contains(":2:") && log.contains(fault), "{log}");
+    }
+}
+
+#[test]
+fn the_language_decides_the_extension_macros() {
+    let source = Source::new(b"#ifndef cl_khr_fp64\n#error no doubles\n#endif\n");
+    let log = |language| build(&source, &Options::default(), &language).log;
+    assert_eq!(log(Language::FULL), "");
+    assert!(log(Language { extensions: &[], features: &[] }).contains("no doubles"));
+}
