@@ -15,7 +15,7 @@ use crate::target::Names;
 use crate::{Error, host_isa, locate};
 
 /// The passes that run before instruction selection. Our own have done the rest.
-const PASSES: &CStr = c"function(early-cse,instcombine,simplifycfg)";
+const PASSES: &CStr = c"function(simplifycfg)";
 
 /// Without this, LLVM splits gathers into scalar loads for most AVX2 processors.
 const FAST_GATHER: &str = "+fast-gather";
