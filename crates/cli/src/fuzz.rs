@@ -94,7 +94,7 @@ fn fuzzer(args: &Args) -> Result<Fuzzer> {
     let runner = Runner { time_limit: args.timeout, ..installation::runner()? };
     // A platform that cannot be used at all would make a finding of every kernel.
     let usable = |name: &str| {
-        let target = installation::target(name)?.uncached();
+        let target = installation::target(name)?.uncached().with("ADAMANT_LOG", "1");
         let report = runner.run(b"kernel void nothing() {}", &target)?;
         if !matches!(report.outcome, adamant_triage::Outcome::Finished(_)) {
             bail!("the platform {name} cannot build an empty kernel: {}", report.outcome);
