@@ -46,7 +46,7 @@ impl Program {
         let linked = matches!(self.origin, Origin::Link);
         ensure!(!linked, CL_INVALID_OPERATION, "a linked program cannot be built");
         let binaries = self.binaries();
-        self.run(devices, options, Stage::Build, |index, options| {
+        self.run(&self.with_sub_devices(devices), options, Stage::Build, |index, options| {
             match (self.source(), &binaries[index]) {
                 (None, Some(binary)) if binary.code.kind() != ProgramKind::Executable => {
                     made(compiler::link(&[&binary.code], options))
@@ -78,7 +78,7 @@ impl Program {
         };
         let headers = headers.iter().map(header).collect::<Result<Vec<_>>>()?;
         let source = Source { headers: &headers, ..Source::new(text) };
-        self.run(devices, options, Stage::Compile, |index, options| {
+        self.run(&self.with_sub_devices(devices), options, Stage::Compile, |index, options| {
             made(compiler::compile(&source, options, &language(&self.devices[index])))
         })
     }
@@ -133,29 +133,47 @@ impl Program {
         let indices = self.begin(devices)?;
         let options = parse(options_text, stage);
         let mut outcome = options.as_ref().map(drop).map_err(Error::clone);
+        let mut previous = None::<(usize, Build)>;
         for index in indices {
-            let (mut binary, mut log) = match &options {
-                Ok(options) => make(index, options),
-                Err(invalid) => (None, format!("error: {}\n", invalid.reason)),
+            let reusable = previous.filter(|(other, build)| self.can_share(build, *other, index));
+            let build = match (reusable, &options) {
+                (Some((_, build)), _) => build,
+                (None, Ok(options)) => self.load(index, make(index, options)),
+                (None, Err(bad)) => self.load(index, (None, format!("error: {}\n", bad.reason))),
             };
-            let runnable = binary.as_ref().filter(|it| it.code.kind() == ProgramKind::Executable);
-            let loaded =
-                runnable.map(|binary| Executable::load(&self.devices[index], &binary.code));
-            let executable = loaded.transpose().unwrap_or_else(|message| {
-                log += &message;
-                binary = None;
-                None
-            });
-            let status = if binary.is_some() { CL_BUILD_SUCCESS } else { CL_BUILD_ERROR };
-            if status == CL_BUILD_ERROR && outcome.is_ok() {
-                outcome = Err(failure(stage, &log));
+            if build.status == CL_BUILD_ERROR && outcome.is_ok() {
+                outcome = Err(failure(stage, &build.log));
             }
-            self.record(
-                index,
-                Build { status, options: options_text.into(), log, binary, executable },
-            );
+            self.record(index, Build { options: options_text.into(), ..build.clone() });
+            previous = Some((index, build));
         }
         outcome
+    }
+
+    /// Sub-devices of one device need only one build, unless each must have variables of its own.
+    fn can_share(&self, build: &Build, owner: usize, other: usize) -> bool {
+        self.source().is_some()
+            && Arc::ptr_eq(&self.devices[owner].driver, &self.devices[other].driver)
+            && build.executable.as_ref().is_none_or(|it| it.code.global_variable_bytes() == 0)
+    }
+
+    /// Completes a build by loading its code, if that is an executable.
+    fn load(&self, index: usize, (mut binary, mut log): Made) -> Build {
+        let runnable = binary.as_ref().filter(|it| it.code.kind() == ProgramKind::Executable);
+        let loaded = runnable.map(|binary| Executable::load(&self.devices[index], &binary.code));
+        let executable = loaded.transpose().unwrap_or_else(|message| {
+            log += &message;
+            binary = None;
+            None
+        });
+        let status = if binary.is_some() { CL_BUILD_SUCCESS } else { CL_BUILD_ERROR };
+        Build { status, options: String::new(), log, binary, executable }
+    }
+
+    /// These devices, and those of the program's that were divided from them.
+    fn with_sub_devices(&self, devices: &[Arc<LogicalDevice>]) -> Vec<Arc<LogicalDevice>> {
+        let derived = self.devices.iter().filter(|device| device.position_in(devices).is_some());
+        devices.iter().chain(derived).cloned().collect()
     }
 
     /// Marks these devices' builds as in progress, and gives their indices.

@@ -175,3 +175,22 @@ fn each_sub_device_launches_on_its_own_compute_units() {
     }
     assert_eq!(Vec::from_iter(rig.launches().into_iter().map(|launch| launch.units)), [1..3, 3..5]);
 }
+
+#[test]
+fn a_build_for_a_device_serves_its_sub_devices_and_not_the_other_way_round() {
+    let rig = Rig::new();
+    let mut devices = rig.device.partition(&Partition::Equally(3)).unwrap();
+    devices.push(rig.device.clone());
+    let context = Context::new(&devices, Vec::new(), Box::new(|_| ())).unwrap();
+    for (built_for, expected) in [(2, [true; 3]), (1, [false, true, false])] {
+        let program = Program::from_source(&context, "kernel void k() {}".into());
+        program.build(&devices[built_for..=built_for], "").unwrap();
+        let kernel = Kernel::new(&program, "k").unwrap();
+        for (device, built) in devices.iter().zip(expected) {
+            assert_eq!(program.report(device).unwrap().status == CL_BUILD_SUCCESS, built);
+            let queue = Queue::new(&context, device, 0, Vec::new()).unwrap();
+            let refusal = if built { CL_SUCCESS } else { CL_INVALID_PROGRAM_EXECUTABLE };
+            assert_eq!(code(after(&queue, &[]).task(&kernel)), refusal);
+        }
+    }
+}
