@@ -239,6 +239,8 @@ pub struct Body {
     pub labels: PrimaryMap<Label, LabelPlace>,
     /// The closing brace.
     pub end: Span,
+    /// It has a `switch`, which may cover every value, or says that some place is not reached.
+    pub may_be_exhaustive: bool,
 }
 
 #[derive(Clone, Copy, Default)]

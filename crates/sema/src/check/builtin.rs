@@ -18,6 +18,7 @@ enum Gnu<'n> {
     Expect,
     /// A promise to the optimiser, which Adamant does not rely on.
     Hint,
+    Unreachable,
     IsConstant,
     Choose,
     Special(Number, f64),
@@ -51,7 +52,8 @@ fn gnu(name: &str) -> Option<Gnu<'_>> {
     };
     Some(match name {
         "expect" => Gnu::Expect,
-        "assume" | "unreachable" | "prefetch" => Gnu::Hint,
+        "assume" | "prefetch" => Gnu::Hint,
+        "unreachable" => Gnu::Unreachable,
         "constant_p" => Gnu::IsConstant,
         "choose_expr" => Gnu::Choose,
         "inf" | "huge_val" => Gnu::Special(Number::Double, f64::INFINITY),
@@ -211,6 +213,10 @@ impl Checker<'_> {
         Ok(match builtin {
             Gnu::Expect => self.converted::<2>(name, arguments, Number::Long, span)?[0],
             Gnu::Hint => self.values(arguments).map(|_| self.constant(Type::Void, 0, span))?,
+            Gnu::Unreachable => {
+                self.body.iter_mut().for_each(|body| body.may_be_exhaustive = true);
+                self.gnu_call(Gnu::Hint, name, arguments, span)?
+            }
             Gnu::IsConstant => {
                 let [value] = self.exactly(name, arguments, span)?;
                 self.constant(Type::INT, self.as_constant(value).is_some().into(), span)

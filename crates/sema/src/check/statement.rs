@@ -16,6 +16,7 @@ use crate::types::Type;
 pub(super) struct BodyState {
     pub name: Symbol,
     pub is_kernel: bool,
+    pub may_be_exhaustive: bool,
     result: Type,
     steps: Vec<Step>,
     labels: PrimaryMap<Label, LabelPlace>,
@@ -64,6 +65,7 @@ impl Checker<'_> {
         self.body = Some(BodyState {
             name,
             is_kernel: function.kernel.is_some(),
+            may_be_exhaustive: false,
             result: function.result,
             steps: Vec::new(),
             labels: PrimaryMap::new(),
@@ -94,7 +96,13 @@ impl Checker<'_> {
                 Some(_) => {}
             }
         }
-        Body { parameters, steps: state.steps, labels: state.labels, end }
+        Body {
+            parameters,
+            steps: state.steps,
+            labels: state.labels,
+            end,
+            may_be_exhaustive: state.may_be_exhaustive,
+        }
     }
 
     fn state(&mut self) -> &mut BodyState {
@@ -284,6 +292,7 @@ impl Checker<'_> {
         let number = value.map_or(Number::Long, |value| self.ty(value).representation());
         let (exit, first_variable) = (self.new_label(), self.next_variable());
         let state = self.state();
+        state.may_be_exhaustive = true;
         let position = state.steps.len();
         state.steps.push(Step::Jump(exit));
         let open = OpenSwitch {

@@ -90,10 +90,7 @@ impl Lowerer<'_, '_> {
     /// A function that ends without `return` gives zeros.
     fn fall_off_end(&mut self, result: Type) {
         self.at(self.body.end);
-        // A switch may cover every value of an enum, in which case the end is not reached.
-        if result != Type::Void
-            && !self.body.steps.iter().any(|step| matches!(step, crate::tree::Step::Switch(_)))
-        {
+        if result != Type::Void && !self.body.may_be_exhaustive {
             self.unit
                 .diagnostics
                 .warning(self.body.end, "this function can end without returning a value");

@@ -2,10 +2,10 @@
 
 use super::{Parsed, Parser};
 use crate::ast::{
-    BinaryOp, Conditional, Designator, Expr, ExprKind, Link, Measure, Operand, PrefixOp, Suffix,
-    TypeName,
+    BinaryOp, Conditional, Declarator, Designator, Expr, ExprKind, Link, Measure, Operand,
+    PrefixOp, Specifiers, Suffix, TypeName, TypeSpecifier,
 };
-use crate::{Kind, Span};
+use crate::{Kind, Span, Token};
 
 impl Parser<'_> {
     fn node(&self, start: Span, kind: ExprKind) -> Expr {
@@ -87,6 +87,9 @@ impl Parser<'_> {
                 Kind::Alignof => return this.measure(Measure::Alignment),
                 Kind::VecStep => return this.measure(Measure::VecStep),
                 Kind::LeftParen if this.begins_specifiers(1) => return this.cast(),
+                Kind::LeftParen if this.is_cast_to_unknown_type() => {
+                    return this.cast_to_unknown_type();
+                }
                 _ => return this.primary().and_then(|base| this.postfix(base)),
             };
             this.advance();
@@ -95,9 +98,28 @@ impl Parser<'_> {
         })
     }
 
+    /// `(name) operand` can only be a cast, whatever the name.
+    fn is_cast_to_unknown_type(&self) -> bool {
+        let [name, close, next] = [1, 2, 3].map(|distance| self.ahead(distance));
+        (name.kind, close.kind) == (Kind::Identifier, Kind::RightParen)
+            && matches!(next.kind, Kind::Identifier | Kind::Number)
+            && !next.has(Token::FIRST)
+    }
+
+    fn cast_to_unknown_type(&mut self) -> Parsed<Expr> {
+        let start = self.span();
+        let base = TypeSpecifier::Named(self.parenthesized(Self::name)?);
+        let specifiers = Specifiers { base, span: start, ..Specifiers::default() };
+        self.cast_operand(start, TypeName { specifiers, declarator: Declarator::default() })
+    }
+
     fn cast(&mut self) -> Parsed<Expr> {
         let start = self.span();
         let ty = self.parenthesized(Self::type_name)?;
+        self.cast_operand(start, ty)
+    }
+
+    fn cast_operand(&mut self, start: Span, ty: TypeName) -> Parsed<Expr> {
         if self.kind() == Kind::LeftBrace {
             return self.compound_literal(start, ty);
         }

@@ -276,6 +276,10 @@ impl<'a> Parser<'a> {
         }
     }
 
+    fn refuse_pipes<T>(&self) -> Parsed<T> {
+        self.fail(self.span(), "pipes are not supported")
+    }
+
     fn refuse_blocks<T>(&self) -> Parsed<T> {
         self.fail(self.span(), "blocks and device-side enqueue are not supported")
     }

@@ -87,7 +87,7 @@ impl Parser<'_> {
                 Kind::Star | Kind::Global | Kind::Local | Kind::Constant | Kind::Private => {
                     !in_block
                 }
-                _ => false,
+                kind => !in_block && is_type_word(kind),
             }
     }
 
@@ -110,7 +110,7 @@ impl Parser<'_> {
                     self.attributes(&mut specifiers.attributes)?;
                     continue;
                 }
-                Kind::Pipe => return self.fail(token.span(), "pipes are not supported"),
+                Kind::Pipe => return self.refuse_pipes(),
                 Kind::Complex | Kind::Atomic => {
                     return self.fail(
                         token.span(),
@@ -118,6 +118,14 @@ impl Parser<'_> {
                     );
                 }
                 Kind::Identifier if has_base || words != TypeWords::default() => break,
+                // Before 2.0 the word is not reserved.
+                Kind::Identifier
+                    if self.is_unknown_type(false)
+                        && token.text(self.symbols) == "pipe"
+                        && self.begins_specifiers(1) =>
+                {
+                    return self.refuse_pipes();
+                }
                 Kind::Identifier if !self.begins_specifiers(0) && !self.is_unknown_type(false) => {
                     break;
                 }

@@ -8,7 +8,7 @@ use super::Preprocessor;
 use super::define::{Computed, Definition, Meaning};
 use crate::lexer::Lexer;
 use crate::token::spell;
-use crate::{Diagnostic, Kind, Span, Symbol, Token, limits};
+use crate::{Diagnostic, Kind, Symbol, Token, limits};
 
 /// Tokens to be read before whatever lies under them.
 pub(super) struct Context {
@@ -114,12 +114,19 @@ impl Preprocessor<'_> {
 
     /// Appends the full expansion of some tokens.
     pub(super) fn expand_into(&mut self, tokens: &[Token], end: Token, output: &mut Vec<Token>) {
+        if self.spent.argument_nesting == limits::ARGUMENT_NESTING {
+            let message =
+                format!("macro calls are nested more than {} deep", limits::ARGUMENT_NESTING);
+            return self.diagnostics.fatal(end.span(), message);
+        }
+        self.spent.argument_nesting += 1;
         self.confined(tokens, end, |this| {
             output.extend(
                 std::iter::repeat_with(|| this.expanded())
                     .take_while(|token| token.kind != Kind::End),
             );
         });
+        self.spent.argument_nesting -= 1;
     }
 
     /// Replaces a macro call by its expansion; false if the name is not followed by a call.
@@ -332,16 +339,8 @@ impl Preprocessor<'_> {
             .iter()
             .any(|token| token.kind == Kind::Identifier && self.is_defined(token.symbol))
         {
-            if self.spent.argument_nesting == limits::ARGUMENT_NESTING {
-                let message =
-                    format!("macro calls are nested more than {} deep", limits::ARGUMENT_NESTING);
-                self.diagnostics.fatal(name.span(), message);
-                return range;
-            }
             let mut expanded = self.buffer();
-            self.spent.argument_nesting += 1;
             self.expand_into(written, name, &mut expanded);
-            self.spent.argument_nesting -= 1;
             range = arguments.tokens.len()..arguments.tokens.len() + expanded.len();
             arguments.tokens.extend_from_slice(&expanded);
             self.recycle(expanded);
@@ -441,13 +440,15 @@ impl Preprocessor<'_> {
             let token = self.read();
             match token.kind {
                 Kind::LeftParen => depth += 1,
-                Kind::RightParen if depth == 1 => return Some(operand.split_off(1)),
+                Kind::RightParen if depth == 1 => {
+                    return self.spend_tokens(operand.len(), name).then(|| operand.split_off(1));
+                }
                 Kind::RightParen if depth > 1 => depth -= 1,
                 _ if depth == 0 || token.kind == Kind::End => {
                     self.unread = Some(token);
                     let message =
                         format!("'{}' needs an operand in parentheses", name.text(&self.symbols));
-                    self.diagnostics.error(Span::to(name.span(), token.span()), message);
+                    self.diagnostics.error(name.span(), message);
                     return None;
                 }
                 _ => {}
