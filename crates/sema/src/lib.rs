@@ -14,7 +14,7 @@ mod tree;
 mod types;
 
 use adamant_ir::Module;
-use adamant_syntax::{Diagnostics, Parser, Severity, preprocess};
+use adamant_syntax::{Diagnostics, Severity, preprocess};
 pub use adamant_syntax::{Header, Includes, MacroOption, NoIncludes};
 pub use library::{
     BaseType, Builtin, Library, LibraryType, LibraryUnit, NoLibrary, Number, Pointee, Prototype,
@@ -67,8 +67,7 @@ fn translate(
     });
     let path = if options.file_name.is_empty() { "<source>" } else { &options.file_name };
     let text = preprocess(path, source, &options.macros, includes, options, &diagnostics);
-    let items = Parser::new(&text, options, &diagnostics);
-    let program = check::check(items, &text.symbols, options, library, &diagnostics);
+    let program = check::check(&text, options, library, &diagnostics);
     let sources = library.map(|_| &text.sources);
     let unit = (!diagnostics.has_errors())
         .then(|| lower::lower(&program, &text.symbols, sources, options, &diagnostics))

@@ -5,15 +5,16 @@
 //! must loop along those and may recurse on the rest.
 
 use std::collections::BTreeMap;
+use std::ops::{Index, IndexMut};
 
-use adamant_ir::{self as ir, Inlining, Linkage, PrimaryMap};
+use adamant_ir::{self as ir, EntityRef, Inlining, Linkage, PrimaryMap};
 use adamant_syntax::ast::BinaryOp;
 use adamant_syntax::{Span, Symbol};
 use cranelift_entity::entity_impl;
 use smallvec::SmallVec;
 
-use crate::Prototype;
 use crate::types::{Qualified, Qualifiers, Type, Types, entities};
+use crate::{Prototype, SemaOptions};
 
 entities!(ExprId, VariableId, FunctionId, Label);
 
@@ -22,9 +23,41 @@ pub type Operands = SmallVec<[ExprId; 4]>;
 #[derive(Default)]
 pub struct Program {
     pub types: Types,
-    pub exprs: PrimaryMap<ExprId, Expr>,
+    pub exprs: Exprs,
     pub variables: PrimaryMap<VariableId, Variable>,
     pub functions: PrimaryMap<FunctionId, Function>,
+}
+
+#[derive(Default)]
+pub struct Exprs(Vec<Expr>);
+
+impl Exprs {
+    pub fn push(&mut self, expr: Expr) -> ExprId {
+        self.0.push(expr);
+        ExprId::new(self.0.len() - 1)
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn truncate(&mut self, length: usize) {
+        self.0.truncate(length);
+    }
+}
+
+impl Index<ExprId> for Exprs {
+    type Output = Expr;
+
+    fn index(&self, id: ExprId) -> &Expr {
+        &self.0[id.index()]
+    }
+}
+
+impl IndexMut<ExprId> for Exprs {
+    fn index_mut(&mut self, id: ExprId) -> &mut Expr {
+        &mut self.0[id.index()]
+    }
 }
 
 pub struct Expr {
@@ -223,6 +256,15 @@ pub struct Function {
     /// In library mode, its spelling and prototype, unless it is `static`.
     pub builtin: Option<(String, Prototype)>,
     pub body: Option<Body>,
+}
+
+impl Function {
+    /// Whether it is needed even if nothing in its unit calls it.
+    pub fn is_root(&self, options: &SemaOptions) -> bool {
+        self.kernel.is_some()
+            || self.builtin.is_some()
+            || self.is_offered && !self.is_static && !options.whole_program
+    }
 }
 
 #[derive(Default)]

@@ -32,7 +32,7 @@ pub fn has_attribute(name: &str) -> bool {
 }
 
 /// What the attributes of one declaration say.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Attributes {
     pub align: Option<u64>,
     pub packed: bool,
@@ -53,9 +53,17 @@ impl Checker<'_> {
         self.text(attribute.name.symbol).trim_matches('_')
     }
 
-    pub(super) fn attributes(&mut self, lists: [&[Attribute]; 2]) -> Checked<Attributes> {
-        let mut result = Attributes::default();
-        for attribute in lists.into_iter().flatten() {
+    pub(super) fn attributes(&mut self, list: &[Attribute]) -> Checked<Attributes> {
+        self.more_attributes(&Attributes::default(), list)
+    }
+
+    pub(super) fn more_attributes(
+        &mut self,
+        shared: &Attributes,
+        list: &[Attribute],
+    ) -> Checked<Attributes> {
+        let mut result = shared.clone();
+        for attribute in list {
             let name = self.text(attribute.name.symbol).trim_matches('_');
             match (name, &attribute.arguments[..]) {
                 ("aligned" | "Alignas", _) => {

@@ -233,11 +233,15 @@ fn pointer_fit(from: Qualified, to: Qualified, for_builtin: bool) -> Option<Fit>
         return None;
     }
     let through_void = from.ty == Type::Void || to.ty == Type::Void;
-    Some(match () {
-        () if from.ty != to.ty && !through_void => Fit::IncompatiblePointer,
-        () if !to.qualifiers.covers(from.qualifiers) => Fit::DropsQualifiers,
-        () if from.ty != to.ty => Fit::Conversion,
-        () if from.space() != to.space() => Fit::WidensSpace,
-        () => Fit::AddsQualifiers,
+    Some(if from.ty != to.ty && !through_void {
+        Fit::IncompatiblePointer
+    } else if !to.qualifiers.covers(from.qualifiers) {
+        Fit::DropsQualifiers
+    } else if from.ty != to.ty {
+        Fit::Conversion
+    } else if from.space() != to.space() {
+        Fit::WidensSpace
+    } else {
+        Fit::AddsQualifiers
     })
 }

@@ -8,15 +8,16 @@ use adamant_syntax::ast::{
 use adamant_syntax::{Diagnostic, Span, Symbol};
 
 use super::scope::Meaning;
+use super::specifier::Shared;
 use super::{Checked, Checker, Reported};
 use crate::limits;
 use crate::tree::{Data, ExprId, ExprKind, Fill, Part, Private, Step, Storage, VariableId};
-use crate::types::{Qualified, Type};
+use crate::types::{Array, Qualified, Type};
 
 impl Checker<'_> {
     pub(super) fn declaration(&mut self, declaration: &Declaration) {
         let specifiers = &declaration.specifiers;
-        let base = match (&specifiers.base, &declaration.declarators[..]) {
+        let shared = match (&specifiers.base, &declaration.declarators[..]) {
             (TypeSpecifier::Inferred, [(declarator, Some(Initializer::Expr(value)))])
                 if declarator.derivations.is_empty() =>
             {
@@ -24,15 +25,12 @@ impl Checker<'_> {
                     .inferred_variable(specifiers, declarator, value)
                     .unwrap_or_else(|Reported| self.declare_invalid(declarator.name));
             }
-            (_, declarators) => self.base_type(specifiers, declarators.is_empty()),
+            (_, declarators) => self.shared(specifiers, declarators.is_empty()).ok(),
         };
         for (declarator, initializer) in &declaration.declarators {
-            if base
-                .and_then(|base| {
-                    self.declarator(specifiers, base, declarator, initializer.as_ref())
-                })
-                .is_err()
-            {
+            if shared.as_ref().is_none_or(|shared| {
+                self.declarator(shared, declarator, initializer.as_ref()).is_err()
+            }) {
                 self.declare_invalid(declarator.name);
             }
         }
@@ -40,11 +38,11 @@ impl Checker<'_> {
 
     fn declarator(
         &mut self,
-        specifiers: &Specifiers,
-        base: Qualified,
+        shared: &Shared,
         declarator: &Declarator,
         initializer: Option<&Initializer>,
     ) -> Checked<()> {
+        let Shared { specifiers, base, ref attributes } = *shared;
         let name = declarator.name.ok_or(Reported)?;
         let is_typedef = specifiers.storage == Some(ast::Storage::Typedef);
         let is_function =
@@ -53,12 +51,10 @@ impl Checker<'_> {
             return self.fail(initializer.span(), "only a variable can be initialised");
         }
         if is_function && !is_typedef {
-            return self.function_declaration(specifiers, base, declarator).map(drop);
+            return self.function_declaration(shared, declarator).map(drop);
         }
         let mut ty = self.declared_type(base, declarator, &declarator.derivations)?;
-        if let Some(align) =
-            self.attributes([&specifiers.attributes, &declarator.attributes])?.align
-        {
+        if let Some(align) = self.more_attributes(attributes, &declarator.attributes)?.align {
             let least = if is_typedef { 1 } else { self.program.types.align(ty) };
             ty.qualifiers = ty.qualifiers.aligned(align.max(least));
         }
@@ -110,6 +106,9 @@ impl Checker<'_> {
             false => self.automatic_space(ty, initialized, name.span)?,
         };
         let ty = ty.in_space(space);
+        if is_extern && initialized && self.body.is_some() {
+            return self.fail(name.span, "an extern variable cannot be initialised in a function");
+        }
         if let Type::Image(..) = ty.ty {
             return self.fail(name.span, "an image can only be a parameter");
         }
@@ -192,7 +191,7 @@ impl Checker<'_> {
     ) -> Checked<VariableId> {
         let types = &self.program.types;
         let variable = &self.program.variables[id];
-        let same_element = |(a, b): (crate::types::Array, crate::types::Array)| {
+        let same_element = |(a, b): (Array, Array)| {
             a.element == b.element && (a.length.is_none() || b.length.is_none())
         };
         let compatible = variable.ty.ty == ty.ty
@@ -209,7 +208,7 @@ impl Checker<'_> {
         }
         let completes = types.is_complete(ty.ty);
         let variable = &mut self.program.variables[id];
-        if completes && linkage != Linkage::Import || variable.ty.ty != ty.ty && completes {
+        if completes && (linkage != Linkage::Import || variable.ty.ty != ty.ty) {
             variable.ty = ty;
         }
         if let Storage::Static { linkage: old @ Linkage::Import, .. } = &mut variable.storage {
@@ -336,10 +335,8 @@ impl Checker<'_> {
         };
         let variable = self.add_variable(Symbol::default(), ty.in_space(space), span, storage);
         let parts = self.initializer_of(variable, initializer)?;
-        let place = self
-            .give_value(variable, Some(parts))
-            .map(|takes_code| (takes_code, self.variable_place(variable, span)));
-        let (takes_code, place) = place?;
+        let takes_code = self.give_value(variable, Some(parts))?;
+        let place = self.variable_place(variable, span);
         if takes_code {
             self.program.exprs[place].kind = ExprKind::Literal(variable);
             self.program.exprs[place].cost = u8::MAX;

@@ -2,13 +2,14 @@
 
 use adamant_ir::{ArgKind, KernelArg, Space};
 use adamant_syntax::ast::{
-    self, Declarator, Derivation, FunctionDefinition, Name, Specifiers, TypeName, TypeSpecifier,
+    self, Declarator, Derivation, FunctionDefinition, Name, TypeName, TypeSpecifier,
 };
 use adamant_syntax::{Diagnostic, Span};
 
 use super::attribute::Attributes;
 use super::overload::{Callee, Candidate};
 use super::scope::Meaning;
+use super::specifier::Shared;
 use super::{Checked, Checker, Reported, all};
 use crate::library::expand_spelling;
 use crate::tree::{FunctionId, KernelInfo, Private, Storage};
@@ -34,8 +35,7 @@ impl Checker<'_> {
     /// Gives nothing for a declaration of `printf`, which the front end defines.
     pub(super) fn function_declaration<'s>(
         &mut self,
-        specifiers: &Specifiers,
-        base: Qualified,
+        &Shared { specifiers, base, ref attributes }: &Shared,
         declarator: &'s Declarator,
     ) -> Checked<Option<(FunctionId, Vec<Parameter<'s>>)>> {
         let (Some(name), [outer @ .., Derivation::Function { parameters, variadic }]) =
@@ -55,11 +55,12 @@ impl Checker<'_> {
                 .fail(name.span, format!("a function cannot return '{}'", self.show(result)));
         }
         let parameters = self.scoped(|this| this.parameters(parameters))?;
-        let attributes = self.attributes([&specifiers.attributes, &declarator.attributes])?;
+        let attributes = self.more_attributes(attributes, &declarator.attributes)?;
         let signature = Signature { name, result, parameters, attributes };
         let is_static = specifiers.storage == Some(ast::Storage::Static);
         let id = self.find_or_add_function(&signature, is_static)?;
         self.declare(name, Meaning::Function)?;
+        self.unexplained_mentions[name.symbol] -= 1;
         let function = &mut self.program.functions[id];
         function.is_inline |= specifiers.is_inline;
         function.is_offered |=
@@ -100,7 +101,8 @@ impl Checker<'_> {
                 format!("a parameter cannot be in the {} address space", ty.space()),
             );
         }
-        let scalar = self.attributes([&specifiers.attributes, &declarator.attributes])?.scalar;
+        let shared = self.attributes(&specifiers.attributes)?;
+        let scalar = self.more_attributes(&shared, &declarator.attributes)?.scalar;
         Ok(Parameter { syntax, ty: ty.in_space(Space::Private), scalar })
     }
 
@@ -303,8 +305,8 @@ impl Checker<'_> {
         let FunctionDefinition { specifiers, declarator, body, end } = definition;
         let name = declarator.name.ok_or(Reported)?;
         let declared = self
-            .base_type(specifiers, false)
-            .and_then(|base| self.function_declaration(specifiers, base, declarator));
+            .shared(specifiers, false)
+            .and_then(|shared| self.function_declaration(&shared, declarator));
         let Some((id, parameters)) = declared.inspect_err(|_| self.declare_invalid(Some(name)))?
         else {
             return self.fail(name.span, "'printf' cannot be redefined");
@@ -317,7 +319,8 @@ impl Checker<'_> {
             self.require_complete(function.result, name.span)?;
         }
         self.program.functions[id].span = name.span;
-        let body = self.scoped(|this| {
+        let first_expr = self.program.exprs.len();
+        let mut body = self.scoped(|this| {
             let variables = all(parameters.iter().map(|&Parameter { syntax, ty, .. }| {
                 let Declarator { name, span, .. } = syntax.declarator;
                 this.require_complete(ty.ty, span)?;
@@ -329,6 +332,13 @@ impl Checker<'_> {
             }))?;
             Ok(this.function_body(id, name.symbol, variables, body, *end))
         })?;
+        // Most of a large header is never called. Forgetting it at once keeps the memory in use small.
+        if self.unexplained_mentions[name.symbol] == 0
+            && !self.program.functions[id].is_root(self.options)
+        {
+            body.steps = Vec::new();
+            self.program.exprs.truncate(first_expr);
+        }
         self.program.functions[id].body = Some(body);
         Ok(())
     }

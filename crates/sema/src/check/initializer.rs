@@ -362,9 +362,10 @@ impl Checker<'_> {
                 format!("range designators cover more than {} elements", limits::REPEATED_ELEMENTS),
             );
         }
-        for index in pattern.clone().cycle().take(count as usize * pattern.len()).enumerate() {
-            let (part, back) = (parts.list[index.1], (1 + index.0 / pattern.len()) as u64);
-            parts.list.push(Part { offset: part.offset - back * stride, ..part });
+        for back in (1..=count).take_while(|_| !pattern.is_empty()) {
+            let start = parts.list.len();
+            parts.list.extend_from_within(pattern.clone());
+            parts.list[start..].iter_mut().for_each(|part| part.offset -= back * stride);
         }
         Ok(())
     }

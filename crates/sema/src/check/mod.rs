@@ -21,7 +21,9 @@ mod vector;
 
 use adamant_ir::Space;
 use adamant_syntax::ast::Item;
-use adamant_syntax::{Diagnostic, Diagnostics, Span, Symbol, SymbolMap, Symbols};
+use adamant_syntax::{
+    Diagnostic, Diagnostics, Parser, Preprocessed, Span, Symbol, SymbolMap, Symbols,
+};
 use rustc_hash::FxHashMap;
 
 pub use self::attribute::has_attribute;
@@ -52,6 +54,8 @@ struct Checker<'a> {
     functions: FxHashMap<String, FunctionId>,
     /// The variables with linkage, in whichever scope they were declared.
     linked_variables: FxHashMap<Symbol, VariableId>,
+    /// How often each name occurs, other than in the declarations of functions met so far.
+    unexplained_mentions: SymbolMap<u32>,
     /// The function being checked.
     body: Option<BodyState>,
     /// Where a pointer points if its type does not say.
@@ -63,15 +67,15 @@ struct Checker<'a> {
 }
 
 pub fn check(
-    items: impl Iterator<Item = Item>,
-    symbols: &Symbols,
+    text: &Preprocessed,
     options: &SemaOptions,
     library: Option<&dyn Library>,
     diagnostics: &Diagnostics,
 ) -> Program {
     let has_generic = options.has_feature("__opencl_c_generic_address_space");
     let mut checker = Checker {
-        symbols,
+        symbols: &text.symbols,
+        unexplained_mentions: text.mentions(),
         options,
         library,
         diagnostics,
@@ -87,7 +91,7 @@ pub fn check(
         static_bytes: 0,
         repeated_elements: 0,
     };
-    for item in items {
+    for item in Parser::new(text, options, diagnostics) {
         match item {
             Item::Function(definition) => {
                 checker.function_definition(&definition).unwrap_or_default()

@@ -5,6 +5,7 @@ use adamant_syntax::ast::{self, Declaration, Name, StatementKind, TypeSpecifier}
 
 use super::attribute::Attributes;
 use super::scope::{Meaning, Tag};
+use super::specifier::Shared;
 use super::{Checked, Checker, all};
 use crate::Number;
 use crate::types::{Field, Layout, Qualified, Record, RecordId, Type};
@@ -22,7 +23,7 @@ impl Checker<'_> {
     pub(super) fn record(&mut self, syntax: &ast::Record, alone: bool) -> Checked<Type> {
         let id = self.record_named(syntax, alone || syntax.members.is_some())?;
         let Some(members) = &syntax.members else { return Ok(Type::Record(id)) };
-        let attributes = self.attributes([&syntax.attributes, &[]])?;
+        let attributes = self.attributes(&syntax.attributes)?;
         let mut draft = Draft {
             record: Record {
                 name: self.program.types.records[id].name.clone(),
@@ -86,17 +87,16 @@ impl Checker<'_> {
     }
 
     fn members(&mut self, declaration: &Declaration, draft: &mut Draft) -> Checked<()> {
-        let specifiers = &declaration.specifiers;
-        let base = self.base_type(specifiers, false)?;
+        let Shared { specifiers, base, attributes } =
+            self.shared(&declaration.specifiers, false)?;
         if declaration.declarators.is_empty()
             && matches!(&specifiers.base, TypeSpecifier::Record(inner) if inner.tag.is_none())
         {
-            let attributes = self.attributes([&specifiers.attributes, &[]])?;
             return self.place_member(draft, None, base, &attributes, specifiers.span);
         }
         all(declaration.declarators.iter().map(|(declarator, _)| {
             let ty = self.declared_type(base, declarator, &declarator.derivations)?;
-            let attributes = self.attributes([&specifiers.attributes, &declarator.attributes])?;
+            let attributes = self.more_attributes(&attributes, &declarator.attributes)?;
             self.place_member(draft, declarator.name, ty, &attributes, declarator.span)
         }))
     }
@@ -180,7 +180,7 @@ impl Checker<'_> {
                 .unwrap_or_default();
             values.push(value);
         }
-        let least_bytes = if self.attributes([&syntax.attributes, &[]])?.packed { 1 } else { 4 };
+        let least_bytes = if self.attributes(&syntax.attributes)?.packed { 1 } else { 4 };
         let signed = values.iter().any(|&value| value < 0);
         let sizes = [1, 2, 4].into_iter().filter(|&bytes| bytes >= least_bytes);
         let fitting = sizes

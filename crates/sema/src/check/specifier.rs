@@ -6,19 +6,36 @@ use adamant_syntax::ast::{
 };
 use adamant_syntax::{Diagnostic, Span};
 
+use super::attribute::Attributes;
 use super::scope::Meaning;
 use super::{Checked, Checker, Reported};
 use crate::types::{Qualified, Type};
 use crate::{Number, limits};
 
+/// What the specifiers of a declaration give to each of its declarators.
+pub(super) struct Shared<'s> {
+    pub specifiers: &'s Specifiers,
+    pub base: Qualified,
+    pub attributes: Attributes,
+}
+
 impl Checker<'_> {
+    /// Specifiers are `alone` if no declarator follows them.
+    pub(super) fn shared<'s>(
+        &mut self,
+        specifiers: &'s Specifiers,
+        alone: bool,
+    ) -> Checked<Shared<'s>> {
+        let base = self.base_type(specifiers, alone)?;
+        Ok(Shared { specifiers, base, attributes: self.attributes(&specifiers.attributes)? })
+    }
+
     pub(super) fn type_name(&mut self, name: &TypeName) -> Checked<Qualified> {
         let base = self.base_type(&name.specifiers, false)?;
         self.declared_type(base, &name.declarator, &name.declarator.derivations)
     }
 
-    /// The type that specifiers name. They are `alone` if no declarator follows.
-    pub(super) fn base_type(&mut self, specifiers: &Specifiers, alone: bool) -> Checked<Qualified> {
+    fn base_type(&mut self, specifiers: &Specifiers, alone: bool) -> Checked<Qualified> {
         let span = specifiers.span;
         let mut ty = match &specifiers.base {
             TypeSpecifier::Missing => {

@@ -56,13 +56,15 @@ pub fn lower(
     };
     let mut builtins = Vec::new();
     let mut kernels = Vec::new();
-    for (id, function) in program.functions.iter().filter(|entry| entry.1.body.is_some()) {
-        if let Some((spelling, prototype)) = function.builtin.clone() {
-            builtins.push(Builtin { spelling, prototype, function: unit.function(id) });
-        } else if let Some(kernel) = &function.kernel {
-            kernels.push((function, kernel, unit.function(id)));
-        } else if !function.is_static && function.is_offered && !options.whole_program {
-            unit.function(id);
+    for (id, source) in &program.functions {
+        if source.body.is_some() && source.is_root(options) {
+            let function = unit.function(id);
+            builtins.extend(source.builtin.clone().map(|(spelling, prototype)| Builtin {
+                spelling,
+                prototype,
+                function,
+            }));
+            kernels.extend(source.kernel.as_ref().map(|kernel| (source, kernel, function)));
         }
     }
     for (id, variable) in &program.variables {

@@ -42,6 +42,17 @@ pub struct Preprocessed {
     pub(crate) pragmas: Vec<(usize, Pragma)>,
 }
 
+impl Preprocessed {
+    /// How many times each identifier occurs.
+    pub fn mentions(&self) -> SymbolMap<u32> {
+        let mut counts = SymbolMap::default();
+        for token in self.tokens.iter().filter(|token| token.kind == Kind::Identifier) {
+            counts[token.symbol] += 1;
+        }
+        counts
+    }
+}
+
 pub fn preprocess(
     path: &str,
     source: &[u8],
