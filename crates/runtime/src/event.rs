@@ -118,6 +118,15 @@ impl Event {
         self.status.load(Acquire)
     }
 
+    /// The status, for an application that is watching it rather than waiting.
+    pub fn poll(&self) -> cl_int {
+        let status = self.status();
+        if let Some(queue) = self.queue().filter(|_| status == CL_SUBMITTED) {
+            queue.flush();
+        }
+        status
+    }
+
     /// Whether it has completed or failed.
     pub(crate) fn is_finished(&self) -> bool {
         self.status() <= CL_COMPLETE
@@ -152,6 +161,10 @@ impl Event {
             callback.fire(status);
         } else {
             listeners.callbacks.push(callback);
+            drop(listeners);
+            if let Some(queue) = self.queue() {
+                queue.flush();
+            }
         }
         Ok(())
     }

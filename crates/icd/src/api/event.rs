@@ -46,7 +46,7 @@ pub fn clGetEventInfo(event: Arc<Event>, name: cl_event_info, reply: Reply) -> R
         CL_EVENT_COMMAND_QUEUE => reply.optional(event.queue()),
         CL_EVENT_CONTEXT => reply.object(event.context()),
         CL_EVENT_COMMAND_TYPE => reply.uint(event.command_type),
-        CL_EVENT_COMMAND_EXECUTION_STATUS => reply.int(event.status()),
+        CL_EVENT_COMMAND_EXECUTION_STATUS => reply.int(event.poll()),
         CL_EVENT_REFERENCE_COUNT => reply.uint(references(&event)),
         _ => reply.unknown(name),
     }

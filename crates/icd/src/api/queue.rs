@@ -72,8 +72,8 @@ pub fn clGetCommandQueueInfo(
     }
 }
 
-/// Commands are submitted as they are enqueued.
-pub fn clFlush(_: Arc<Queue>) -> Result {
+pub fn clFlush(queue: Arc<Queue>) -> Result {
+    queue.flush();
     Ok(())
 }
 

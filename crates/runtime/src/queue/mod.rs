@@ -78,6 +78,11 @@ impl Queue {
         Ok(Enqueue { queue: self.clone(), wait_list, blocking: false })
     }
 
+    /// Commands run without this, but it starts them sooner.
+    pub fn flush(&self) {
+        self.schedule.hurry();
+    }
+
     /// Waits for every command so far. If the device failed one, and the application has not yet
     /// been told through a wait or a blocking call, that is the error.
     pub fn finish(self: &Arc<Self>) -> Result {

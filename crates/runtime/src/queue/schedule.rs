@@ -51,7 +51,7 @@ struct State {
     last_marker: Ticket,
     last_barrier: Option<Ticket>,
     worker: Worker,
-    /// The line has been held up already, so the worker should not leave it for a nap.
+    /// The worker should take the line without leaving it for a nap.
     urgent: bool,
     closed: bool,
     /// The first failure of the device that the application has not been told of.
@@ -205,6 +205,15 @@ impl Schedule {
         let needed =
             obstacle.and_then(|parked| parked.awaited.iter().rfind(|it| !it.is_finished()));
         needed.cloned().map_or(Progress::InOtherHands, Progress::Needs)
+    }
+
+    /// Has the worker take the line now, because the application will not be running it.
+    pub(super) fn hurry(self: &Arc<Self>) {
+        let mut state = self.state.lock();
+        if state.can_run() && !state.urgent {
+            state.urgent = true;
+            self.attend(state);
+        }
     }
 
     pub(super) fn is_idle(&self) -> bool {

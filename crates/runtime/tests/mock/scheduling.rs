@@ -190,9 +190,10 @@ fn threads_that_share_queues_keep_every_dependency() {
                         1 => wait(&last).unwrap(),
                         2 => queue.finish().unwrap(),
                         3 => drop(after(queue, &[]).barrier(true).unwrap()),
+                        4 => queue.flush(),
                         _ => continue,
                     }
-                    assert!(choice == 3 || last.status() == CL_COMPLETE);
+                    assert!(choice >= 3 || last.status() == CL_COMPLETE);
                 }
                 eventually(|| last.status() == CL_COMPLETE);
                 assert_eq!(trace.steps(), Vec::from_iter(0..1000));
