@@ -89,7 +89,8 @@ fn translate(
     };
     let includes = SearchPath { embedded: source.headers, folders: &options.include_folders };
     let module;
-    (module, *log) = adamant_sema::compile(source.text, &sema, &includes, &adamant_builtins::Builtins);
+    (module, *log) =
+        adamant_sema::compile(source.text, &sema, &includes, &adamant_builtins::Builtins);
     module
 }
 

@@ -112,6 +112,8 @@ fn a_missing_or_foreign_worker_is_unavailable() {
     assert!(reason(&path).contains("cannot start"));
     assert!(script(r"printf '\003\000\000\000old' >&0").contains("different builds"));
     let this = env::current_exe().unwrap();
-    let no_llvm = script(&format!("ADAMANT_LLVM=libnone.so exec '{}' worker", this.display()));
+    let with_llvm = |name| script(&format!("ADAMANT_LLVM={name} exec '{}' worker", this.display()));
+    assert!(with_llvm("libc.so.6").ends_with("it is not LLVM 15 or later"));
+    let no_llvm = with_llvm("libnone.so");
     assert!(no_llvm.starts_with("libnone.so (from ADAMANT_LLVM) cannot be used"), "{no_llvm}");
 }

@@ -9,6 +9,8 @@ use libloading::Library;
 use crate::Error;
 
 pub(crate) const OLDEST: u32 = 15;
+/// A function that no earlier version has. That version cannot be asked for its number.
+const NEW_IN_OLDEST: &str = "LLVMPointerTypeInContext";
 /// Many years ahead: a name that is not there costs microseconds.
 const NEWEST: u32 = 48;
 
@@ -20,10 +22,16 @@ pub(crate) fn open() -> Result<(Library, String), Error> {
     // SAFETY: loading libLLVM runs only its own initialisers.
     let open = |name: String| unsafe { Library::new(&name) }.map(|library| (library, name));
     if let Some(name) = env::var(SETTING).ok().filter(|name| !name.is_empty()) {
-        return open(name.clone()).map_err(|error| Error::Unusable {
-            library: format!("{name} (from {SETTING})"),
-            reason: std::error::Error::source(&error).unwrap_or(&error).to_string(),
-        });
+        let unusable =
+            |reason| Error::Unusable { library: format!("{name} (from {SETTING})"), reason };
+        let (library, _) = open(name.clone()).map_err(|error| {
+            unusable(std::error::Error::source(&error).unwrap_or(&error).to_string())
+        })?;
+        // SAFETY: the symbol is only looked up.
+        if unsafe { library.get::<*const ()>(NEW_IN_OLDEST) }.is_err() {
+            return Err(unusable(format!("it is not LLVM {OLDEST} or later")));
+        }
+        return Ok((library, name));
     }
     let names = |major| {
         let (dotted, dashed) = (format!("libLLVM.so.{major}"), format!("libLLVM-{major}.so"));
