@@ -1,7 +1,7 @@
 //! One kernel to optimised code. The worker does this for the library, and the command for itself.
 
 use adamant_ir::{FuncId, Isa, Module, SecondaryMap, link};
-use adamant_llvm::{Llvm, Output};
+use adamant_llvm::{Effort, Llvm, Output};
 use adamant_passes::abi::Frames;
 use adamant_passes::variant::Variant;
 use adamant_passes::vectorise::{Packing, Scalar};
@@ -30,31 +30,47 @@ pub(crate) fn object(
 ) -> Result<Optimized, String> {
     flattened(guarded(|| {
         let mut dump = Dump::of(&kernel);
-        let Lowered { module, frames, packing } =
-            pipeline::lower_optimized(kernel, variant, isa, dump.as_mut());
+        let lowered = pipeline::lower_optimized(kernel, variant, isa, dump.as_mut());
+        let effort = effort_for(&lowered);
+        let Lowered { module, frames, packing } = lowered;
         let text = adamant_llvm::emit(&module, isa);
         if let Some(dump) = &mut dump {
             dump.stage("ll", &text);
-            dump.stage("s", llvm.compile(&text, isa, Output::Assembly)?);
+            dump.stage("s", llvm.compile(&text, isa, effort, Output::Assembly)?);
         }
-        let object = llvm.compile(&text, isa, Output::Object)?;
+        let object = llvm.compile(&text, isa, effort, Output::Object)?;
         Ok(Optimized { object, frames, stack_bytes: stack_bytes(&module), packing })
     }))
+}
+
+fn effort_for(lowered: &Lowered) -> Effort {
+    /// Some of LLVM's passes take quadratic time.
+    const MOST_INSTRUCTIONS: usize = 20_000;
+    let size =
+        lowered.module.functions.values().flat_map(|function| function.placed_insts()).count();
+    if lowered.packing.is_err() && size <= MOST_INSTRUCTIONS { Effort::Full } else { Effort::Tidy }
+}
+
+/// One kernel of a program, in the variant that runs any launch.
+fn lower_general(program: &Module, kernel_index: usize, isa: Isa) -> Lowered {
+    let kernel = link::extract(program, kernel_index).module;
+    pipeline::lower_optimized(kernel, &Variant::default(), isa, None)
 }
 
 /// The text that LLVM is given for one kernel of a program, in the variant that runs any launch.
 pub fn llvm_ir(program: &Module, kernel_index: usize, isa: Isa) -> Result<String, String> {
     flattened(guarded(|| {
-        let kernel = link::extract(program, kernel_index).module;
-        let lowered = pipeline::lower_optimized(kernel, &Variant::default(), isa, None);
-        Ok(adamant_llvm::emit(&lowered.module, isa))
+        Ok(adamant_llvm::emit(&lower_general(program, kernel_index, isa).module, isa))
     }))
 }
 
 /// The assembly for [`llvm_ir`]. This loads LLVM into the calling process.
 pub fn assembly(program: &Module, kernel_index: usize, isa: Isa) -> Result<String, String> {
-    let text = llvm_ir(program, kernel_index, isa)?;
-    let assembly = flattened(guarded(|| Llvm::load()?.compile(&text, isa, Output::Assembly)))?;
+    let assembly = flattened(guarded(|| {
+        let lowered = lower_general(program, kernel_index, isa);
+        let text = adamant_llvm::emit(&lowered.module, isa);
+        Llvm::load()?.compile(&text, isa, effort_for(&lowered), Output::Assembly)
+    }))?;
     Ok(String::from_utf8_lossy(&assembly).into_owned())
 }
 

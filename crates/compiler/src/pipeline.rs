@@ -5,6 +5,7 @@ use adamant_ir::text::{Style, print_with};
 use adamant_ir::{FuncId, Function, Isa, Linkage, Module};
 use adamant_passes::abi::Frames;
 use adamant_passes::canonical::make_reducible;
+use adamant_passes::columns::walk_rows;
 use adamant_passes::dead::remove_dead;
 use adamant_passes::flatten::flatten;
 use adamant_passes::hoist::hoist;
@@ -14,6 +15,7 @@ use adamant_passes::outline::outline_retries;
 use adamant_passes::promote::promote;
 use adamant_passes::scalarise::scalarise;
 use adamant_passes::simplify::{Settings, simplify};
+use adamant_passes::traits::Traits;
 use adamant_passes::truths::narrow_truths;
 use adamant_passes::variant::Variant;
 use adamant_passes::vectorise::{Packing, Scalar};
@@ -60,6 +62,7 @@ pub(crate) fn lower_optimized(
     isa: Isa,
     dump: Option<&mut Dump>,
 ) -> Lowered {
+    let is_regrouped = Traits::of(&module).ignores_groups;
     let mut pipeline = Pipeline { module, variant: Some(variant), dump };
     pipeline.build_ssa();
     // Folding first lets the inliner judge functions by their true sizes.
@@ -70,20 +73,18 @@ pub(crate) fn lower_optimized(
     pipeline.inline(OPTIMIZED_INLINING);
     pipeline.each("optimise", Pipeline::optimise);
 
-    let lanes = Packing::choose_lanes(&pipeline.module, variant, isa);
-    if lanes.is_ok() {
+    let packing = Packing::choose(&pipeline.module, variant, isa);
+    let chosen = packing.unwrap_or(Packing::SCALAR);
+    if packing.is_ok() {
         pipeline.each("outline", |pipeline, id| outline_retries(&mut pipeline.module, id));
     }
-    let packing = lanes.map(|lanes| lanes.with_parts(&pipeline.module, variant, isa));
-    let chosen = packing.unwrap_or(Packing::SCALAR);
     pipeline.each("addresses", |pipeline, id| {
         private::lay_out(&mut pipeline.module.functions[id], chosen.lanes);
-        if chosen.lanes > 1 {
-            let facts = pipeline.is_kernel(id).then_some(variant);
-            addresses::narrow(&mut pipeline.module, id, facts);
-        }
+        let facts = pipeline.is_kernel(id).then_some(variant);
+        addresses::narrow(&mut pipeline.module, id, facts, chosen.lanes > 1);
         pipeline.simplify(id, 0);
     });
+    walk_rows(&mut pipeline.module, variant, chosen, is_regrouped);
     let frames = pipeline.lower_groups(variant, chosen, isa);
 
     // The loops that unrolling meets here are those over a packet's lanes.

@@ -5,11 +5,15 @@ use std::ops::Range;
 use std::{array, ptr, slice};
 
 use adamant_passes::abi::{ALIGNMENT, ArgumentLayout};
-use adamant_passes::variant::{Known, SMALL_OBJECT_BYTES, Variant};
+use adamant_passes::variant::{Known, SMALL_OBJECT_BYTES, TILE_MULTIPLE, Variant};
 use adamant_runtime::device::Argument;
 use smallvec::SmallVec;
 
+use crate::description::GROUP_MULTIPLE;
 use crate::grid::Grid;
+
+/// About what a launch can expect the last-level cache to hold for it.
+const CACHE_BYTES: u64 = 16 << 20;
 
 #[derive(Clone, Copy)]
 #[repr(C, align(128))]
@@ -64,7 +68,12 @@ impl ArgumentBlock {
 }
 
 /// All that is worth specialising a launch's code on.
-pub(crate) fn variant(grid: &Grid, is_regrouped: bool, arguments: &[Argument]) -> Variant {
+pub(crate) fn variant(
+    grid: &Grid,
+    is_regrouped: bool,
+    arguments: &[Argument],
+    threads: u64,
+) -> Variant {
     let mut objects = SmallVec::<[&Range<u64>; 16]>::new();
     let mut known = Vec::new();
     for (argument, index) in arguments.iter().zip(0..) {
@@ -84,7 +93,18 @@ pub(crate) fn variant(grid: &Grid, is_regrouped: bool, arguments: &[Argument]) -
     objects.sort_unstable_by_key(|object| object.start);
 
     let (global, offset) = (grid.range.global, grid.range.offset);
+    let has_tiles_for_all =
+        is_regrouped && grid.items() >= 4 * threads * TILE_MULTIPLE.iter().product::<u64>();
+    let sizes = objects
+        .iter()
+        .filter(|object| object.end != u64::MAX)
+        .map(|object| object.end - object.start);
     Variant {
+        whole_tiles: array::from_fn(|axis| {
+            has_tiles_for_all && global[axis].is_multiple_of(TILE_MULTIPLE[axis])
+        }),
+        short_axes: global.map(|size| is_regrouped && size < GROUP_MULTIPLE),
+        beyond_cache: sizes.sum::<u64>() > CACHE_BYTES,
         local_size: (!is_regrouped && grid.is_uniform())
             .then(|| grid.local.map(|size| size as u32)),
         unit_axes: array::from_fn(|axis| {
@@ -113,7 +133,7 @@ mod tests {
                 object: object.clone(),
             };
             let arguments: Vec<_> = objects.iter().map(pointer).collect();
-            variant(&Grid::new(&range, [8, 1, 1]), false, &arguments)
+            variant(&Grid::new(&range, [8, 1, 1]), false, &arguments, 2)
         };
         let plain = of([64, 1, 1], [0; 3], &[200..300, 0..0, 100..200, 0..0]);
         assert_eq!((plain.local_size, plain.unit_axes), (Some([8, 1, 1]), [false, true, true]));

@@ -5,12 +5,17 @@ use std::ops::Range;
 
 use adamant_ir::Kernel;
 use adamant_passes::traits::Traits;
+use adamant_passes::variant::{TILE_MULTIPLE, Variant};
 use adamant_runtime::device::NdRange;
 
+use crate::code::Code;
 use crate::description::GROUP_MULTIPLE;
 
 /// The size of the groups that we choose for a kernel that can tell.
 const CHOSEN_GROUP_SIZE: u64 = 256;
+/// The work-items in the tiles of a kernel that cannot.
+const SMALL_TILE: u64 = 256;
+const LARGE_TILE: u64 = 2048;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Grid {
@@ -70,11 +75,23 @@ impl Grid {
 
 /// The groups for a kernel that cannot tell how it is grouped: whole chunks, in rows as long as
 /// possible. They need not divide the launch.
-pub(crate) fn tile(global: [u64; 3], chunk: [u64; 3], traits: &Traits, threads: u64) -> [u64; 3] {
+pub(crate) fn tile(
+    global: [u64; 3],
+    code: &Code,
+    variant: &Variant,
+    traits: &Traits,
+    threads: u64,
+) -> [u64; 3] {
+    let chunk: [u64; 3] = array::from_fn(|axis| {
+        code.chunk[axis].max(if variant.whole_tiles[axis] { TILE_MULTIPLE[axis] } else { 1 })
+    });
     // A loop may make each work-item slow, and then there must be tiles for every thread.
+    let for_balance = global.iter().product::<u64>() / (4 * threads);
     let items = match traits.has_loop {
-        true => (global.iter().product::<u64>() / (4 * threads)).min(256),
-        false => 2048,
+        // Code with frames runs the whole tile for each trip, so as to walk along rows.
+        true if code.frames.bytes_each > 0 => for_balance.min(LARGE_TILE),
+        true => for_balance.min(SMALL_TILE),
+        false => LARGE_TILE,
     };
     let mut room = (items / chunk.iter().product::<u64>()).max(1);
     array::from_fn(|axis| {

@@ -58,13 +58,13 @@ pub(crate) unsafe fn launch(
         return running
             .share_out(crew, &|groups, scratch| unsafe { reference.run(groups, scratch) });
     }
-    let variant = arguments::variant(&grid, is_regrouped, arguments);
+    let variant = arguments::variant(&grid, is_regrouped, arguments, threads);
     let items_each = grid.items() / threads.min(grid.count());
     let choice = tiers.choose(&variant, items_each).map_err(DeviceError::Failed)?;
     let code = choice.code();
     if is_regrouped {
         running.grid =
-            Grid::new(range, grid::tile(range.global, code.chunk, &tiers.traits, threads));
+            Grid::new(range, grid::tile(range.global, code, &variant, &tiers.traits, threads));
     }
     // Making room would otherwise be timed as part of the first groups.
     crew.scratch.reserve(running.needs(code)?)?;

@@ -209,6 +209,8 @@ pub enum Op {
     Load(Memory),
     /// `(pointer, value [, mask])`
     Store(Memory),
+    /// `(pointer)`: a hint that this address, which need not be valid, will soon be used.
+    Prefetch,
     /// `(pointer, operand: T) -> old: T`, on `i32` or `i64`. Atomics are sequentially consistent.
     Atomic(AtomicOp, MemoryScope),
     /// `(pointer, expected: T, desired: T) -> old: T`

@@ -331,6 +331,7 @@ fn fits_work_item(op: &Op, args: &[Type], results: &[Type]) -> bool {
     const PRIVATE: Type = Type::ptr(Space::Private);
     match (op, args, results) {
         (Op::Fence(_) | Op::Barrier(_), [], []) => true,
+        (Op::Prefetch, [pointer], []) => pointer.is_ptr(),
         (Op::InSpace(space), &[pointer], &[to]) => {
             matches!(space, Space::Private | Space::Local | Space::Global)
                 && pointer.space() == Some(Space::Generic)

@@ -38,6 +38,8 @@ interface! {
     fn LLVMGetErrorMessage(Ref) -> Message;
     fn LLVMDisposeErrorMessage(Message);
 
+    fn LLVMParseCommandLineOptions(c_int, *const Text, Text);
+
     fn LLVMContextCreate() -> Ref;
     fn LLVMContextDispose(Ref);
     fn LLVMCreateMemoryBufferWithMemoryRangeCopy(Text, usize, Text) -> Ref;
@@ -61,5 +63,6 @@ interface! {
 
     fn LLVMCreatePassBuilderOptions() -> Ref;
     fn LLVMDisposePassBuilderOptions(Ref);
+    fn LLVMPassBuilderOptionsSetSLPVectorization(Ref, c_int);
     fn LLVMRunPasses(Ref, Text, Ref, Ref) -> Ref;
 }

@@ -5,6 +5,7 @@ use std::cell::RefCell;
 use std::collections::hash_map::Entry;
 use std::ffi::{CStr, CString};
 use std::ptr::null_mut;
+use std::sync::Once;
 
 use adamant_ir::Isa;
 use libloading::Library;
@@ -14,8 +15,26 @@ use crate::api::{self, Api, Message, Ref};
 use crate::target::Names;
 use crate::{Error, host_isa, locate};
 
-/// The passes that run before instruction selection. Our own have done the rest.
-const PASSES: &CStr = c"function(simplifycfg)";
+/// LLVM's scheduler would undo the interleaving of independent packets, so instructions keep their order.
+const OPTIONS: [&CStr; 3] = [c"adamant", c"-enable-misched=false", c"-pre-RA-sched=source"];
+
+/// How much LLVM does before it selects instructions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effort {
+    /// For vectorised code, which our own passes have finished.
+    Tidy,
+    /// For scalar code, in which LLVM's vectorisers may yet find something.
+    Full,
+}
+
+impl Effort {
+    fn passes(self) -> &'static CStr {
+        match self {
+            Self::Tidy => c"function(instsimplify,simplifycfg)",
+            Self::Full => c"default<O2>",
+        }
+    }
+}
 
 /// Without this, LLVM splits gathers into scalar loads for most AVX2 processors.
 const FAST_GATHER: &str = "+fast-gather";
@@ -52,10 +71,20 @@ impl Llvm {
     pub fn load() -> Result<Self, Error> {
         let (library, name) = locate::open()?;
         let library = &*Box::leak(Box::new(library));
-        match Api::new(library) {
-            Ok(api) => Ok(Self { library, name, api, machines: RefCell::default() }),
-            Err(error) => Err(Error::Unusable { library: name, reason: error.to_string() }),
-        }
+        let unusable = |error: libloading::Error| Error::Unusable {
+            library: name.clone(),
+            reason: error.to_string(),
+        };
+        let api = Api::new(library).map_err(unusable)?;
+        static CONFIGURED: Once = Once::new();
+        CONFIGURED.call_once(|| {
+            let words = OPTIONS.map(CStr::as_ptr);
+            // SAFETY: the strings end in a zero and are static, and the count is theirs.
+            unsafe {
+                (api.LLVMParseCommandLineOptions)(words.len() as i32, words.as_ptr(), c"".as_ptr())
+            }
+        });
+        Ok(Self { library, name, api, machines: RefCell::default() })
     }
 
     /// The library's name, which holds its version.
@@ -65,7 +94,13 @@ impl Llvm {
 
     /// Compiles a module that names no target. Code for this processor's widest instruction set is
     /// tuned for this processor, and may run on no other.
-    pub fn compile(&self, text: &str, isa: Isa, output: Output) -> Result<Vec<u8>, Error> {
+    pub fn compile(
+        &self,
+        text: &str,
+        isa: Isa,
+        effort: Effort,
+        output: Output,
+    ) -> Result<Vec<u8>, Error> {
         let api = &self.api;
         let machine = self.machine(isa)?;
         // SAFETY: each call gets live objects of the kinds that it takes. Parsing consumes the
@@ -87,7 +122,8 @@ impl Llvm {
 
             let options =
                 Owned((api.LLVMCreatePassBuilderOptions)(), api.LLVMDisposePassBuilderOptions);
-            let error = (api.LLVMRunPasses)(module, PASSES.as_ptr(), machine, options.0);
+            (api.LLVMPassBuilderOptionsSetSLPVectorization)(options.0, 1);
+            let error = (api.LLVMRunPasses)(module, effort.passes().as_ptr(), machine, options.0);
             if !error.is_null() {
                 let message = take((api.LLVMGetErrorMessage)(error), api.LLVMDisposeErrorMessage);
                 return Err(refusal(&message));

@@ -9,7 +9,7 @@ mod emit;
 mod locate;
 mod target;
 
-pub use codegen::{Llvm, Output};
+pub use codegen::{Effort, Llvm, Output};
 pub use emit::emit;
 pub use locate::fingerprint;
 pub use target::{host_isa, supports};

@@ -1,7 +1,7 @@
 //! Text to code, on the installed LLVM.
 
 use adamant_ir::Isa;
-use adamant_llvm::{Error, Llvm, Output};
+use adamant_llvm::{Effort, Error, Llvm, Output};
 
 const ADD: &str = "define void @add(ptr %p) {
     %x = load <16 x float>, ptr %p
@@ -13,16 +13,18 @@ const ADD: &str = "define void @add(ptr %p) {
 #[test]
 fn code_has_the_width_asked_for_and_bad_text_is_refused() {
     let llvm = Llvm::load().unwrap();
-    let assembly = |isa| String::from_utf8(llvm.compile(ADD, isa, Output::Assembly).unwrap());
+    let assembly =
+        |isa| String::from_utf8(llvm.compile(ADD, isa, Effort::Tidy, Output::Assembly).unwrap());
     let widths = [(Isa::Sse2, "xmm", 4), (Isa::Avx2, "ymm", 2), (Isa::Avx512, "zmm", 1)];
     for (isa, register, count) in widths.into_iter().chain([(Isa::Neon, ".4s", 4)]) {
         let text = assembly(isa).unwrap();
         let adds = text.lines().filter(|line| line.contains("add") && line.contains(register));
         assert_eq!(adds.count(), count, "{text}");
     }
-    let object = llvm.compile(ADD, adamant_llvm::host_isa(), Output::Object).unwrap();
+    let object = llvm.compile(ADD, adamant_llvm::host_isa(), Effort::Tidy, Output::Object).unwrap();
     assert!(object.starts_with(b"\x7fELF"));
 
-    let error = llvm.compile("define nonsense", Isa::Sse2, Output::Object).unwrap_err();
+    let error =
+        llvm.compile("define nonsense", Isa::Sse2, Effort::Tidy, Output::Object).unwrap_err();
     assert!(matches!(&error, Error::Refused(text) if text.contains("kernel:1:")), "{error}");
 }

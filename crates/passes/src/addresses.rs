@@ -81,6 +81,10 @@ impl Sum {
         }
     }
 
+    pub fn terms(&self) -> impl Iterator<Item = (Value, i32)> {
+        self.terms.iter().copied()
+    }
+
     pub fn scale(&mut self, factor: i32) {
         self.constant = self.constant.wrapping_mul(factor);
         self.terms.iter_mut().for_each(|term| term.1 = term.1.wrapping_mul(factor));
@@ -151,8 +155,9 @@ pub(crate) fn readdress(
 /// Narrows the addresses of a function, but for those of its slots. Loads from arguments that
 /// nothing can write to become loads from `constant` memory.
 ///
-/// `variant` is given for the kernel itself, whose parameters it describes.
-pub fn narrow(module: &mut Module, id: FuncId, variant: Option<&Variant>) {
+/// `variant` is given for the kernel itself, whose parameters it describes. Scalar code does better
+/// with its 64-bit addresses, and keeps them.
+pub fn narrow(module: &mut Module, id: FuncId, variant: Option<&Variant>, for_vectors: bool) {
     let (function, globals) = (&mut module.functions[id], &module.globals);
     let origins = Origins::new(function);
     let written = written_objects(function, &origins)
@@ -171,7 +176,7 @@ pub fn narrow(module: &mut Module, id: FuncId, variant: Option<&Variant>) {
             && !matches!(object, Object::Global(_))
             && builder.ty(start).space() == Some(Space::Global)
             && written.as_ref().is_some_and(|written| !written.contains(&object));
-        if !small {
+        if !small || !for_vectors {
             return unchanging.then(|| builder.bitcast(pointer, Type::ptr(Space::Constant)));
         }
         let sum = Sum::of_pointer(builder.function, pointer, start);

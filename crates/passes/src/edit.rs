@@ -2,9 +2,12 @@
 
 use adamant_ir::cfg::Cfg;
 use adamant_ir::{
-    BinaryOp, Block, Builder, Compare, Edge, Function, InstData, SecondaryMap, Terminator, Type,
-    Value, Values,
+    BinaryOp, Block, Builder, Compare, Edge, Fence, Function, InstData, Op, SecondaryMap,
+    Terminator, Type, Value, Values,
 };
+
+/// A barrier that a pass adds.
+pub const BARRIER: Op = Op::Barrier(Fence { local: true, global: true });
 
 /// Values that are to be replaced by others, which may be replaced in their turn.
 #[derive(Default)]

@@ -6,6 +6,9 @@ use crate::analysis::loops::Loops;
 use crate::analysis::pointers::may_share_object;
 use crate::canonical::shape_loops;
 
+/// More vectors than this would only be copied to the stack, and loaded from there instead.
+const VECTOR_LOADS: usize = 6;
+
 /// `readable` tells whether a load cannot fault wherever it is run.
 pub fn hoist(function: &mut Function, readable: impl Fn(&Function, &InstData) -> bool) {
     let loops = shape_loops(function);
@@ -21,6 +24,7 @@ pub fn hoist(function: &mut Function, readable: impl Fn(&Function, &InstData) ->
         let written = written_pointers(function, &loops, header);
         // Up to the first branch that may leave, the first trip is certain to run.
         let mut certain = true;
+        let mut vector_loads = 0;
         for &block in loops.blocks(header) {
             certain &= loops.innermost(block) == Some(header);
             let runs_every_trip = loops.dominators.dominates(block, loops.latch(header));
@@ -30,7 +34,9 @@ pub fn hoist(function: &mut Function, readable: impl Fn(&Function, &InstData) ->
                     let inst = &function.insts[*inst];
                     let movable = match inst.op {
                         Op::Load(memory) if !memory.volatile => {
-                            ((certain && runs_every_trip) || readable(function, inst))
+                            (vector_loads < VECTOR_LOADS
+                                || !function.ty(inst.results[0]).is_vector())
+                                && ((certain && runs_every_trip) || readable(function, inst))
                                 && is_unchanged(function, inst.args[0], written.as_deref())
                         }
                         ref op => op.is_pure(),
@@ -40,6 +46,9 @@ pub fn hoist(function: &mut Function, readable: impl Fn(&Function, &InstData) ->
                     let moves = movable && inst.args.iter().all(outside);
                     if moves {
                         home[inst.results[0]] = Some(preheader);
+                        vector_loads += usize::from(
+                            !inst.op.is_pure() && function.ty(inst.results[0]).is_vector(),
+                        );
                     }
                     moves
                 })
@@ -55,7 +64,9 @@ pub fn hoist(function: &mut Function, readable: impl Fn(&Function, &InstData) ->
 fn written_pointers(function: &Function, loops: &Loops, header: Block) -> Option<Vec<Value>> {
     const MOST: usize = 64;
     let insts = loops.blocks(header).iter().flat_map(|&block| &function.blocks[block].insts);
-    let effects = insts.map(|&inst| &function.insts[inst]).filter(|inst| inst.op.has_effect());
+    let effects = insts
+        .map(|&inst| &function.insts[inst])
+        .filter(|inst| inst.op.has_effect() && inst.op != Op::Prefetch);
     let pointer =
         |inst: &InstData| matches!(inst.op, Op::Store(_) | Op::Scatter(_)).then(|| inst.args[0]);
     effects.map(pointer).collect::<Option<Vec<_>>>().filter(|pointers| pointers.len() <= MOST)

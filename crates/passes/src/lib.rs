@@ -8,6 +8,7 @@ pub mod abi;
 pub mod addresses;
 mod analysis;
 pub mod canonical;
+pub mod columns;
 pub mod dead;
 mod edit;
 pub mod flatten;

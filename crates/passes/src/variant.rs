@@ -8,12 +8,19 @@ pub const SMALL_OBJECT_BYTES: u64 = 1 << 30;
 /// No work-group has more work-items than this, even when a launch is regrouped.
 pub const MAX_GROUP_SIZE: u32 = 1 << 24;
 
+/// A regrouped launch is cut into tiles of a multiple of this size, which any likely chunk divides.
+pub const TILE_MULTIPLE: [u64; 3] = [64, 4, 1];
+
 /// Facts that hold of every launch that a piece of code is used for. The default claims nothing,
 /// so its code runs any launch.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Variant {
     /// The size of the groups being run, which is also the enqueued size.
     pub local_size: Option<[u32; 3]>,
+    /// The axes along which the size of every group is a multiple of [`TILE_MULTIPLE`].
+    pub whole_tiles: [bool; 3],
+    /// The axes along which groups are too short to fill vectors. This is only a hint.
+    pub short_axes: [bool; 3],
     /// The axes along which the global size is one and the offset zero.
     pub unit_axes: [bool; 3],
     /// Every global size plus its offset is below 2³¹.
@@ -22,6 +29,8 @@ pub struct Variant {
     pub small_objects: bool,
     /// No two buffer or image arguments share a byte.
     pub distinct_objects: bool,
+    /// The objects are together too large to stay in cache. This is only a hint.
+    pub beyond_cache: bool,
     /// What is known of single arguments, by ascending index.
     pub arguments: Vec<(u32, Known)>,
 }

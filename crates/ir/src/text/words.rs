@@ -56,6 +56,7 @@ const PLAIN: &[(&str, Op)] = &[
     ("offset", Op::Offset),
     ("subgroupshuffle", Op::SubGroupShuffle),
     ("print", Op::Print),
+    ("prefetch", Op::Prefetch),
     ("splat", Op::Splat),
     ("laneindex", Op::LaneIndex),
     ("extract", Op::Extract),

@@ -58,6 +58,13 @@ impl Writer {
                 ty,
                 format_args!("load atomic {}, {pointer} seq_cst, align {}", Named(ty), ty.bytes()),
             )),
+            (Op::Prefetch, [pointer], _) => {
+                let [read, keep, data] = [0, 3, 1].map(|bits| Operand::constant(Type::I32, bits));
+                let call =
+                    self.call_text("prefetch.p0", None, &[pointer.clone(), read, keep, data]);
+                line!(self, "{call}");
+                None
+            }
             (Op::Fence(scope), [], _) => {
                 let within = if *scope == MemoryScope::WorkGroup {
                     "syncscope(\"singlethread\") "

@@ -3,14 +3,14 @@
 //! The code of a region is cut again, at the head of each waiting loop. The driver then sweeps over
 //! the packets until all have finished the region.
 
-use adamant_ir::{Builder, Compare, Edge, Fence, FuncId, Function, Module, Op, Type, Value};
+use adamant_ir::{Builder, Compare, Edge, FuncId, Function, Module, Type, Value};
 
 use super::carried::{Carried, NEXT_REGION};
 use super::regions::{self, NOWHERE};
 use crate::analysis::loops::Loops;
 use crate::analysis::polling::{Polling, polling_loops};
 use crate::canonical::make_reducible;
-use crate::edit::{Structured, add_block_with, types_of};
+use crate::edit::{BARRIER, Structured, add_block_with, types_of};
 
 /// The part of a packet's frame that is used here begins at a multiple of this.
 const ALIGNMENT: u64 = 64;
@@ -28,7 +28,7 @@ pub fn mark(module: &Module, region: &mut Function) -> bool {
             edges.filter(|edge| edge.block == header).for_each(|edge| edge.block = latch);
         }
         let mut builder = Builder::new(region, latch);
-        builder.effect(Op::Barrier(Fence { local: true, global: true }), &[]);
+        builder.effect(BARRIER, &[]);
         builder.jump(Edge::new(header, &args));
     }
     !loops.is_empty()

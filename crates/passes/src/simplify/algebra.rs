@@ -26,7 +26,7 @@ impl Folder<'_> {
                 (named != *space && !shares_memory).then(|| self.function.constant(ty, 0))
             }
             (Op::Splat, &[x]) => Some(self.function.constant(ty, self.function.as_const(x)?)),
-            (Op::Extract, &[vector, lane]) => self.rewrite_extract(vector, lane, ty),
+            (Op::Extract, &[vector, _]) => self.rewrite_extract(vector, ty),
             (Op::Shuffle(_), &[a, b]) if a == b => {
                 Some(self.function.constant(ty, self.function.as_const(a)?))
             }
@@ -48,19 +48,11 @@ impl Folder<'_> {
         Some(f64::from_bits(eval::cast(CastOp::FloatToFloat, self.ty(value), Type::F64, bits)))
     }
 
-    fn rewrite_extract(&mut self, vector: Value, lane: Value, ty: Type) -> Option<Value> {
+    fn rewrite_extract(&mut self, vector: Value, ty: Type) -> Option<Value> {
         if let Some(bits) = self.function.as_const(vector) {
             return Some(self.function.constant(ty, bits));
         }
-        let inst = self.function.producer(vector)?.clone();
-        match inst.op {
-            Op::Splat => Some(inst.args[0]),
-            Op::LaneIndex => {
-                let lane = self.function.as_const(lane)? % u64::from(self.ty(vector).lanes);
-                Some(self.function.constant(ty, lane))
-            }
-            _ => None,
-        }
+        self.operands(&Op::Splat, vector).map(|[x]| x)
     }
 
     fn rewrite_binary(&mut self, op: BinaryOp, a: Value, b: Value) -> Option<Value> {

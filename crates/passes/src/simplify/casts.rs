@@ -1,6 +1,6 @@
 //! Identities of conversions.
 
-use adamant_ir::{CastOp, Op, Scalar, Type, Value};
+use adamant_ir::{BinaryOp, CastOp, Op, Scalar, Type, Value};
 
 use super::folder::Folder;
 
@@ -18,6 +18,12 @@ impl Folder<'_> {
         if op == SIntToFloat && from.scalar == Scalar::I64 && bounds.fits(Type::I32) {
             let narrow = self.cast(Trunc, x, Type::I32);
             return Some(self.cast(op, narrow, to));
+        }
+
+        if op == Trunc
+            && let Some(narrow) = self.narrow_arithmetic(x, to)
+        {
+            return Some(narrow);
         }
 
         let inst = self.function.producer(x)?;
@@ -42,5 +48,33 @@ impl Folder<'_> {
             _ => return None,
         };
         Some(self.cast(direct, source, to))
+    }
+
+    /// Undoes C's promotion of operands, where only the low bits of the result are wanted.
+    fn narrow_arithmetic(&mut self, wide: Value, to: Type) -> Option<Value> {
+        let inst = self.function.producer(wide).filter(|_| self.was_promoted(wide, to, 3))?;
+        let (&Op::Binary(op), &[a, b]) = (&inst.op, &inst.args[..]) else { return None };
+        let [a, b] = [a, b].map(|operand| self.cast(CastOp::Trunc, operand, to));
+        Some(self.binary(op, a, b))
+    }
+
+    /// Whether a value comes from one no wider than `to`, by operations whose low bits depend on
+    /// low bits alone.
+    fn was_promoted(&self, value: Value, to: Type, depth: u32) -> bool {
+        use BinaryOp::{Add, And, Mul, Or, Sub, Xor};
+        self.function.producer(value).is_some_and(|inst| match inst.op {
+            Op::Cast(CastOp::ZExt | CastOp::SExt) => self.ty(inst.args[0]).bits() <= to.bits(),
+            // Narrow vector multiplies are slow or missing, but 32-bit ones beat 64-bit ones.
+            Op::Binary(op @ (Add | Sub | Mul | And | Or | Xor))
+                if depth > 0 && (op != Mul || to.bits() == 32) =>
+            {
+                let is_narrow = |&arg: &Value| self.was_promoted(arg, to, depth - 1);
+                let is_free =
+                    |arg: &Value| is_narrow(arg) || self.function.as_const(*arg).is_some();
+                inst.args.iter().any(is_narrow)
+                    && (to.bits() == 32 || inst.args.iter().all(is_free))
+            }
+            _ => false,
+        })
     }
 }

@@ -36,6 +36,8 @@ pub struct Folder<'a> {
     /// The truth of a condition throughout the blocks that a block dominates.
     decided: FxHashMap<Value, (bool, Block)>,
     bounds: SecondaryMap<Value, Option<(i64, i64)>>,
+    /// The lanes of each vector that is made of lane indices and constants alone.
+    patterns: FxHashMap<Value, Vec<u64>>,
     /// Pointers and the values that they point to, at the end of each block so far.
     cells: SecondaryMap<Block, Vec<(Value, Value)>>,
 }
@@ -56,6 +58,7 @@ impl<'a> Folder<'a> {
             computed: FxHashMap::default(),
             decided: FxHashMap::default(),
             bounds: SecondaryMap::new(),
+            patterns: FxHashMap::default(),
             cells: SecondaryMap::new(),
         }
     }
@@ -187,7 +190,7 @@ impl<'a> Folder<'a> {
                 let function = &self.function;
                 self.cells[self.block].retain(|cell| !may_share_object(function, cell.0, args[0]));
             }
-            _ if op.has_effect() => self.cells[self.block].clear(),
+            _ if op.has_effect() && op != Op::Prefetch => self.cells[self.block].clear(),
             _ => {}
         }
         self.builder().inst(op, &args, results)
@@ -270,6 +273,12 @@ impl<'a> Folder<'a> {
         if let Some(bits) = evaluated.or_else(|| self.image_fact(&op, args)) {
             return self.function.constant(ty, bits);
         }
+        let pattern = self.pattern(&op, args, ty);
+        if let Some([first, rest @ ..]) = pattern.as_deref()
+            && rest.iter().all(|bits| bits == first)
+        {
+            return self.function.constant(ty, *first);
+        }
         let bounds = match op {
             _ if !ty.is_int() => None,
             Op::Query(query, axis) => self
@@ -287,8 +296,36 @@ impl<'a> Folder<'a> {
         self.rewrite(&op, args, ty).unwrap_or_else(|| {
             let value = self.emit_once(op, args, ty);
             self.set_bounds(value, bounds);
+            self.patterns.extend(pattern.map(|lanes| (value, lanes)));
             value
         })
+    }
+
+    /// Each lane of a result, if the operands' lanes are all known.
+    fn pattern(&self, op: &Op, args: &[Value], ty: Type) -> Option<Vec<u64>> {
+        let lanes = 0..usize::from(ty.lanes);
+        if *op == Op::LaneIndex && ty.is_vector() {
+            return Some(lanes.map(|lane| lane as u64).collect());
+        }
+        args.iter().find(|arg| self.patterns.contains_key(arg))?;
+        let operand = self.ty(args[0]);
+        let bits = |value, lane: usize| {
+            self.function.as_const(value).or_else(|| Some(self.patterns.get(&value)?[lane]))
+        };
+        let width = usize::from(operand.lanes);
+        let result = |lane: usize| match op {
+            Op::Extract => bits(args[0], self.function.as_const(args[1])? as usize % width),
+            Op::MaskBits => (0..width).map(|lane| Some(bits(args[0], lane)? << lane)).sum(),
+            Op::Shuffle(picks) => {
+                bits(args[usize::from(picks[lane]) / width], usize::from(picks[lane]) % width)
+            }
+            _ => {
+                let operands: Option<SmallVec<[u64; 3]>> =
+                    args.iter().map(|&arg| bits(arg, lane)).collect();
+                eval::evaluate(op, operand, ty, &operands?)
+            }
+        };
+        lanes.map(result).collect()
     }
 
     fn image_fact(&self, op: &Op, args: &[Value]) -> Option<u64> {

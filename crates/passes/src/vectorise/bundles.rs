@@ -39,7 +39,7 @@ pub fn find(function: &Function, block: Block, shapes: &Shapes) -> FxHashMap<Ins
         let (Op::Load(memory) | Op::Store(memory), Some((pointer, ty))) =
             (&data.op, access(function, data))
         else {
-            if data.op.has_effect() {
+            if data.op.has_effect() && data.op != Op::Prefetch {
                 closed.append(&mut open);
             }
             continue;

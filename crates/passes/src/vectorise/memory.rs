@@ -38,6 +38,26 @@ impl Widener<'_> {
         }
     }
 
+    /// Prefetches each cache line that a chunk's accesses through a pointer would touch.
+    pub(super) fn prefetch(&mut self, pointer: Value) {
+        const LINE: usize = 64;
+        let shape = self.shapes.of(pointer);
+        let Lanes::Stride(stride) = shape.lanes else { return };
+        let (parts, lanes) = (self.parts(), usize::from(self.packing.lanes));
+        let (rows, items) = match self.packing.differs_between_parts(shape) {
+            true if self.packing.parts_follow_lanes() => (1, parts * lanes),
+            true => (parts, lanes),
+            false => (1, lanes),
+        };
+        for row in 0..rows {
+            let first = self.scalar(pointer, row);
+            for bytes in (0..items as i64 * stride).step_by(LINE) {
+                let address = self.builder.offset_const(first, bytes);
+                self.builder.effect(Op::Prefetch, &[address]);
+            }
+        }
+    }
+
     fn one_address(
         &mut self,
         bundle: &Bundle,

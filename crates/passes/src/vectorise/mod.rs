@@ -8,12 +8,13 @@
 //! masks, `values` widens arithmetic, and `memory` chooses loads and stores.
 
 mod bundles;
+mod choose;
 mod control;
+mod cost;
 pub(crate) mod guards;
 pub(crate) mod lanes;
 mod memory;
 mod packing;
-mod parts;
 mod shape;
 mod transfer;
 mod values;

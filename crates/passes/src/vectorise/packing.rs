@@ -1,15 +1,10 @@
-//! Decides which work-items run together.
+//! Which work-items run together.
 
-use adamant_ir::{Isa, Module, Op, Query};
+use adamant_ir::{Op, Query};
 use serde::{Deserialize, Serialize};
 
 use super::{Lanes, Shape};
-use crate::abi::SUB_GROUP_SIZE;
-use crate::analysis::polling::waiting_functions;
-use crate::variant::Variant;
-
-/// All lanes and parts together keep their private memory under this size.
-const PRIVATE_BYTES: u64 = 8 << 20;
+use crate::variant::{TILE_MULTIPLE, Variant};
 
 /// How the work-items of a group are divided into packets and chunks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,6 +26,8 @@ pub enum Scalar {
     MayWait,
     #[error("its private memory is too large")]
     LargePrivateMemory,
+    #[error("its accesses are so scattered that vectors would be slower")]
+    Gathers,
 }
 
 pub(crate) struct Fit {
@@ -42,48 +39,6 @@ pub(crate) struct Fit {
 
 impl Packing {
     pub const SCALAR: Self = Self { lanes: 1, parts: 1, lane_axis: 0, part_axis: 0, linear: false };
-
-    /// A packet for each sub-group, if the kernel has sub-group functions.
-    pub fn for_sub_groups(module: &Module, variant: &Variant) -> Option<Self> {
-        let kernel = &module.functions[module.kernels[0].function];
-        let in_rows = variant.unit_axes[1..] == [true; 2]
-            || variant
-                .local_size
-                .is_some_and(|[x, y, z]| x % u32::from(SUB_GROUP_SIZE) == 0 || (y, z) == (1, 1));
-        let packing = Self { lanes: SUB_GROUP_SIZE, linear: !in_rows, ..Self::SCALAR };
-        kernel.placed_insts().any(|inst| inst.op == Op::SubGroupShuffle).then_some(packing)
-    }
-
-    /// Lanes for the one kernel of a module, with one part so far.
-    pub fn choose_lanes(module: &Module, variant: &Variant, isa: Isa) -> Result<Self, Scalar> {
-        if let Some(packing) = Self::for_sub_groups(module, variant) {
-            return Ok(packing);
-        }
-        if waiting_functions(module).values().any(|&waits| waits) {
-            return Err(Scalar::MayWait);
-        }
-        if private_bytes(module) * u64::from(isa.lanes()) > PRIVATE_BYTES {
-            return Err(Scalar::LargePrivateMemory);
-        }
-        let Some(size) = variant.local_size else {
-            let lane_axis =
-                variant.unit_axes.iter().position(|&unit| !unit).ok_or(Scalar::SingleItem)? as u8;
-            return Ok(Self {
-                lanes: isa.lanes(),
-                lane_axis,
-                part_axis: lane_axis,
-                ..Self::SCALAR
-            });
-        };
-        let lane_axis = size.iter().position(|&items| items > 1).ok_or(Scalar::SingleItem)?;
-        let (row, items) = (size[lane_axis], size.iter().product::<u32>());
-        // Rows that would leave most lanes idle are joined, at the cost of their strides.
-        let linear = row < items && row < u32::from(isa.lanes() / 2);
-        let lanes =
-            if linear { items } else { row }.next_power_of_two().min(isa.lanes().into()) as u8;
-        let lane_axis = if linear { 0 } else { lane_axis as u8 };
-        Ok(Self { lanes, parts: 1, lane_axis, part_axis: lane_axis, linear })
-    }
 
     pub(crate) fn one_part(self) -> Self {
         Self { parts: 1, ..self }
@@ -108,7 +63,12 @@ impl Packing {
 
     pub(crate) fn fit(self, variant: &Variant) -> Fit {
         let Some(mut size) = variant.local_size else {
-            return Fit { sometimes: true, always: false };
+            let divides = |axis: usize| {
+                variant.whole_tiles[axis] && TILE_MULTIPLE[axis].is_multiple_of(self.chunk()[axis])
+            };
+            let always =
+                (0..3).all(|axis| self.chunk()[axis] == 1 || (!self.linear && divides(axis)));
+            return Fit { sometimes: true, always };
         };
         if self.linear {
             size = [size.iter().product(), 1, 1];
@@ -150,13 +110,4 @@ impl Packing {
             self.parts_follow_lanes() && !shape.is_varying() && shape.axes & Shape::PACKET == 0;
         self.differs_between_parts(shape) && !implied
     }
-}
-
-pub(super) fn private_bytes(module: &Module) -> u64 {
-    module
-        .functions
-        .values()
-        .flat_map(|function| function.slots.values())
-        .map(|slot| slot.size)
-        .sum()
 }

@@ -165,6 +165,12 @@ impl Shapes {
         this
     }
 
+    /// The same for a kernel that is still whole.
+    pub fn of_kernel(kernel: &Function, loops: &Loops, packing: Packing) -> Self {
+        let params = vec![Shape::UNIFORM; kernel.params().len()];
+        Self::new(kernel, loops, &params, packing, &[], &|_| Shape::UNKNOWN)
+    }
+
     pub fn of(&self, value: Value) -> Shape {
         self.shapes[value].unwrap_or(Shape::UNIFORM)
     }

@@ -5,12 +5,12 @@
 
 use adamant_ir::{
     BinaryOp, Block, Builder, FuncId, Function, InstData, Linkage, Module, Op, SecondaryMap, Slot,
-    Type, Value, Values,
+    Space, Type, Value, Values,
 };
 
 use super::lanes::LaneOps;
 use super::{Lanes, Packing, Shapes, Vectoriser, bundles};
-use crate::edit::types_of;
+use crate::edit::{Structured, types_of};
 use crate::outline::runs_lane_by_lane;
 
 /// One mask for each part.
@@ -181,6 +181,7 @@ impl<'a> Widener<'a> {
                     bundles.remove(&inst).into_iter().for_each(|bundle| self.access(&bundle))
                 }
                 Op::Fence(_) | Op::Barrier(_) => self.builder.effect(data.op.clone(), &[]),
+                Op::Prefetch => self.prefetch(data.args[0]),
                 Op::SlotAddress(slot) => self.slot_address(slot, data.results[0]),
                 Op::Call(callee) if self.has_vector_copy(callee) => self.call(callee, data),
                 Op::SubGroupShuffle => {
@@ -263,7 +264,7 @@ impl<'a> Widener<'a> {
             args[0] = offsets;
             base
         });
-        self.builder.for_each_lane(self.masks[part], &types, |builder, lane| {
+        let one_lane = |builder: &mut Builder, lane| {
             let own = |&arg: &Value| {
                 if builder.ty(arg).is_vector() { builder.extract(arg, lane) } else { arg }
             };
@@ -273,7 +274,22 @@ impl<'a> Widener<'a> {
                 args[0] = builder.offset(base, bytes);
             }
             builder.inst(inst.op.clone(), &args, &types)
-        })
+        };
+        let mask = self.masks[part];
+        if inst
+            .args
+            .first()
+            .is_none_or(|&first| self.source.ty(first).space() != Some(Space::Local))
+        {
+            return self.builder.for_each_lane(mask, &types, one_lane);
+        }
+        // A local atomic costs less than finding its lane, so a full mask gets a loop that unrolls.
+        let (all, full) = (self.builder.all(mask), self.builder.constant(self.mask_type(), 1));
+        self.builder.choose(
+            all,
+            |builder| builder.for_each_lane(full, &types, one_lane),
+            |builder| builder.for_each_lane(mask, &types, one_lane),
+        )
     }
 
     fn sub_group_shuffle(&mut self, inst: &InstData, part: usize) -> Values {

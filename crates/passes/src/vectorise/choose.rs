@@ -1,0 +1,115 @@
+//! Chooses the packing with the lowest estimated time.
+
+use adamant_ir::{Isa, Module, Op};
+
+use super::cost::Estimate;
+use super::{Packing, Scalar};
+use crate::abi::SUB_GROUP_SIZE;
+use crate::analysis::polling::waiting_functions;
+use crate::canonical::close_loops;
+use crate::private;
+use crate::variant::Variant;
+
+/// All lanes and parts together keep their private memory under this size.
+const PRIVATE_BYTES: u64 = 8 << 20;
+/// Several parts are tried only while their private memory is under this size, to stay in cache.
+const CACHED_BYTES: u64 = 32 << 10;
+/// The most instructions, over all parts, that are worth LLVM's time.
+const CODE_BUDGET: usize = 2400;
+
+impl Packing {
+    /// A packet for each sub-group, if the kernel has sub-group functions.
+    pub fn for_sub_groups(module: &Module, variant: &Variant) -> Option<Self> {
+        let kernel = &module.functions[module.kernels[0].function];
+        let in_rows = variant.unit_axes[1..] == [true; 2]
+            || variant
+                .local_size
+                .is_some_and(|[x, y, z]| x % u32::from(SUB_GROUP_SIZE) == 0 || (y, z) == (1, 1));
+        let packing = Self { lanes: SUB_GROUP_SIZE, linear: !in_rows, ..Self::SCALAR };
+        kernel.placed_insts().any(|inst| inst.op == Op::SubGroupShuffle).then_some(packing)
+    }
+
+    /// The packing for the one kernel of a module.
+    pub fn choose(module: &Module, variant: &Variant, isa: Isa) -> Result<Self, Scalar> {
+        if let Some(packing) = Self::for_sub_groups(module, variant) {
+            return Ok(packing);
+        }
+        if waiting_functions(module).values().any(|&waits| waits) {
+            return Err(Scalar::MayWait);
+        }
+        let slots = module.functions.values().flat_map(|function| function.slots.values());
+        let private_bytes = slots.map(|slot| slot.size).sum::<u64>() * u64::from(isa.lanes());
+        if private_bytes > PRIVATE_BYTES {
+            return Err(Scalar::LargePrivateMemory);
+        }
+        let first = Self::along_first_axis(variant, isa).ok_or(Scalar::SingleItem)?;
+
+        let mut kernel = module.functions[module.kernels[0].function].clone();
+        private::lay_out(&mut kernel, first.lanes);
+        let loops = close_loops(&mut kernel);
+        let size = kernel.placed_insts().count();
+        let affordable = |packing: &Self| {
+            packing.parts == 1
+                || (usize::from(packing.parts) * size <= CODE_BUDGET
+                    && u64::from(packing.parts) * private_bytes <= CACHED_BYTES)
+        };
+        let timed = |packing: Self| {
+            let time = Estimate::new(&kernel, &loops, packing, isa).vector();
+            // Programs are written for neighbours along the first axis; another must be much better.
+            (if packing.lane_axis == first.lane_axis { time } else { time * 3 / 2 }, packing)
+        };
+        let candidates = first.alternatives(variant).filter(affordable).map(timed);
+        let (time, best) =
+            candidates.min_by_key(|&(time, _)| time).expect("the first is a candidate");
+        if Estimate::new(&kernel, &loops, first, isa).scalar() < time {
+            Err(Scalar::Gathers)
+        } else {
+            Ok(best)
+        }
+    }
+
+    /// One packet along the first axis that has several work-items.
+    fn along_first_axis(variant: &Variant, isa: Isa) -> Option<Self> {
+        let Some(size) = variant.local_size else {
+            let used = (0..3).filter(|&axis| !variant.unit_axes[axis]);
+            let lane_axis = used.min_by_key(|&axis| variant.short_axes[axis])? as u8;
+            return Some(Self {
+                lanes: isa.lanes(),
+                lane_axis,
+                part_axis: lane_axis,
+                ..Self::SCALAR
+            });
+        };
+        let lane_axis = size.iter().position(|&items| items > 1)?;
+        let (row, items) = (size[lane_axis], size.iter().product::<u32>());
+        // Rows that would leave most lanes idle are joined, at the cost of their strides.
+        let linear = row < items && row < u32::from(isa.lanes() / 2);
+        let lanes =
+            if linear { items } else { row }.next_power_of_two().min(isa.lanes().into()) as u8;
+        let lane_axis = if linear { 0 } else { lane_axis as u8 };
+        Some(Self { lanes, parts: 1, lane_axis, part_axis: lane_axis, linear })
+    }
+
+    /// This packing, and those on its axis and the next that suit the group as well as it does.
+    fn alternatives(self, variant: &Variant) -> impl Iterator<Item = Self> {
+        let is_usable = move |axis: &u8| {
+            *axis == self.lane_axis
+                || (*axis < 3
+                    && !self.linear
+                    && !variant.unit_axes[usize::from(*axis)]
+                    && !variant.short_axes[usize::from(*axis)])
+        };
+        let axes = move || [self.lane_axis, self.lane_axis + 1].into_iter().filter(is_usable);
+        let pairs =
+            axes().flat_map(move |lane_axis| axes().map(move |part_axis| (lane_axis, part_axis)));
+        let all = pairs.flat_map(move |(lane_axis, part_axis)| {
+            [1, 2, 4].map(|parts| Self { parts, lane_axis, part_axis, ..self })
+        });
+        all.filter(move |other| {
+            let (fit, own) = (other.fit(variant), self.fit(variant));
+            let suits =
+                fit.sometimes && (fit.always || !own.always || variant.local_size.is_none());
+            *other == self || (suits && (other.parts > 1 || other.parts_follow_lanes()))
+        })
+    }
+}
