@@ -5,8 +5,8 @@ use std::collections::hash_map::Entry;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
-    FileId, FuncId, Function, Global, GlobalId, Kernel, Linkage, Loc, Module, Op, PrimaryMap,
-    SecondaryMap, Target,
+    FileId, FuncId, Function, Global, GlobalId, Kernel, Linkage, Loc, Module, Op, SecondaryMap,
+    Target,
 };
 
 /// Why modules do not make a program.
@@ -279,7 +279,7 @@ pub fn prune(module: &mut Module) {
     }
 
     let mut new_ids = SecondaryMap::<FuncId, Option<FuncId>>::new();
-    for (id, function) in std::mem::replace(&mut module.functions, PrimaryMap::new()) {
+    for (id, function) in std::mem::take(&mut module.functions) {
         new_ids[id] = reached[id].then(|| module.functions.push(function));
     }
     let renumber = |id: &mut FuncId| *id = new_ids[*id].expect("a callee is reached");
