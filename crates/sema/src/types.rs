@@ -255,6 +255,8 @@ pub struct Record {
     pub is_union: bool,
     /// Present once it is defined.
     pub layout: Option<Layout>,
+    /// Some member, at any depth, is `const`.
+    pub has_const: bool,
     pub fields: Vec<Field>,
     /// The index of the field with each name, or of the anonymous one that holds it.
     pub by_name: FxHashMap<Symbol, usize>,
@@ -318,6 +320,10 @@ impl Types {
             ty = array.element;
         }
         ty
+    }
+
+    pub fn has_const_member(&self, ty: Type) -> bool {
+        matches!(self.innermost(ty), Type::Record(id) if self.records[id].has_const)
     }
 
     pub fn is_complete(&self, ty: Type) -> bool {

@@ -221,6 +221,8 @@ pub enum StatementKind {
     Switch(Box<(Expr, Statement)>),
     Loop(Box<Loop>),
     Labeled(Vec<(Label, Span)>, Box<Statement>),
+    /// GNU's `__label__`.
+    LocalLabels(Vec<Name>),
     Goto(Name),
     Break,
     Continue,

@@ -10,7 +10,7 @@ pub const INCLUSIONS: u32 = 1 << 16;
 /// Bytes of source, with a header counted each time it is included, and of text that macros make.
 pub const SOURCE_BYTES: usize = 1 << 28;
 /// Tokens copied while expanding one macro call in the source, with all that it calls.
-pub const EXPANSION_TOKENS: usize = 1 << 23;
+pub const EXPANSION_TOKENS: usize = 1 << 22;
 /// The same, summed over a translation unit.
 pub const TOTAL_EXPANSION_TOKENS: usize = 1 << 27;
 /// Tokens after preprocessing.

@@ -66,7 +66,7 @@ kinds! {
         ReadWrite "read_write" | "__read_write",
         Attribute "__attribute__" | "__attribute", Alignas "_Alignas", Extension "__extension__",
         Pipe "pipe", Complex "_Complex" | "__complex__" | "_Imaginary", Atomic "_Atomic",
-        Asm "__asm" | "__asm__", StaticAssert "_Static_assert",
+        Asm "__asm" | "__asm__", LocalLabels "__label__", StaticAssert "_Static_assert",
         If "if", Else "else", Switch "switch", Case "case", Default "default",
         While "while", Do "do", For "for",
         Goto "goto", Break "break", Continue "continue", Return "return",

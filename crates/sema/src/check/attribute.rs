@@ -3,6 +3,7 @@
 use adamant_ir::Inlining;
 use adamant_syntax::ast::{Attribute, Operand};
 
+use super::call::wrong_count;
 use super::{Checked, Checker, all};
 use crate::types::{Type, WIDTHS};
 use crate::{Widths, limits};
@@ -134,7 +135,7 @@ impl Checker<'_> {
 
     fn positive_arguments<const N: usize>(&mut self, attribute: &Attribute) -> Checked<[u32; N]> {
         self.positive_list(attribute)?.try_into().or_else(|given: Vec<_>| {
-            self.report(super::call::wrong_count(
+            self.report(wrong_count(
                 self.attribute_name(attribute),
                 N,
                 given.len(),

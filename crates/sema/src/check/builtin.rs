@@ -2,10 +2,10 @@
 
 use adamant_ir::{self as ir, Op, Space, UnaryOp};
 use adamant_syntax::Span;
-use adamant_syntax::ast;
+use adamant_syntax::ast::{self, BinaryOp};
 
 use super::call::wrong_count;
-use super::overload::Callee;
+use super::overload::{Callee, Candidate};
 use super::{Checked, Checker, all};
 use crate::predefined::arithmetic_type;
 use crate::tree::{ExprId, ExprKind, Operands, Pure};
@@ -26,6 +26,13 @@ enum Gnu<'n> {
     SwapBytes(Number),
     Rotate(Number, bool),
     Shuffle,
+    FirstSet(Number),
+    Abs(Number),
+    Overflow(BinaryOp),
+    /// Compares a magnitude with infinity.
+    Classify(BinaryOp),
+    IsNan,
+    AssumeAligned,
     Copy,
     Fill,
     /// A built-in of OpenCL C, with arguments of this type.
@@ -61,6 +68,17 @@ fn gnu(name: &str) -> Option<Gnu<'_>> {
         "nan" => Gnu::Special(Number::Double, f64::NAN),
         "nanf" => Gnu::Special(Number::Float, f64::NAN),
         "shufflevector" => Gnu::Shuffle,
+        "ffs" => Gnu::FirstSet(Number::UInt),
+        "ffsl" | "ffsll" => Gnu::FirstSet(Number::ULong),
+        "abs" => Gnu::Abs(Number::Int),
+        "labs" | "llabs" => Gnu::Abs(Number::Long),
+        "add_overflow" => Gnu::Overflow(BinaryOp::Add),
+        "sub_overflow" => Gnu::Overflow(BinaryOp::Subtract),
+        "mul_overflow" => Gnu::Overflow(BinaryOp::Multiply),
+        "isinf" => Gnu::Classify(BinaryOp::Equal),
+        "isfinite" => Gnu::Classify(BinaryOp::Less),
+        "isnan" => Gnu::IsNan,
+        "assume_aligned" => Gnu::AssumeAligned,
         "memcpy" => Gnu::Copy,
         "memset" => Gnu::Fill,
         _ if MATH.contains(&name) => Gnu::Math(name, Number::Double),
@@ -261,11 +279,123 @@ impl Checker<'_> {
                 self.pure(Pure::Intrinsic2(ir::BinaryOp::RotL), &[value, count], ty, span)
             }
             Gnu::Shuffle => self.shuffle_vector(arguments, span)?,
+            Gnu::FirstSet(number) => {
+                let [value] = self.converted(name, arguments, number, span)?;
+                let position = self.sharing(value, |this, value| {
+                    let zeros = this.pure(
+                        Pure::Intrinsic1(UnaryOp::Ctz),
+                        &[value],
+                        Type::Number(number),
+                        span,
+                    );
+                    let one = this.constant(Type::INT, 1, span);
+                    let position = this.binary(BinaryOp::Add, zeros, one, span)?;
+                    this.conditional([value, position, value], span)
+                })?;
+                self.coerce(position, Type::INT)
+            }
+            Gnu::Abs(number) => {
+                let ([value], ty) =
+                    (self.converted(name, arguments, number, span)?, Type::Number(number));
+                self.sharing(value, |this, value| {
+                    let negated = this.pure(Pure::Negate, &[value], ty, span);
+                    Ok(this.pure(Pure::Intrinsic2(ir::BinaryOp::SMax), &[value, negated], ty, span))
+                })?
+            }
+            Gnu::Overflow(op) => self.overflow(op, name, arguments, span)?,
+            Gnu::Classify(op) => {
+                let ([value], ty) = (
+                    self.converted(name, arguments, Number::Double, span)?,
+                    Type::Number(Number::Double),
+                );
+                let magnitude = self.pure(Pure::Intrinsic1(UnaryOp::FAbs), &[value], ty, span);
+                let infinity = self.constant(ty, f64::INFINITY.to_bits(), span);
+                self.binary(op, magnitude, infinity, span)?
+            }
+            Gnu::IsNan => {
+                let [value] = self.exactly(name, arguments, span)?;
+                self.sharing(value, |this, value| {
+                    this.binary(BinaryOp::NotEqual, value, value, span)
+                })?
+            }
+            Gnu::AssumeAligned => {
+                let [pointer, _] = self.exactly(name, arguments, span)?;
+                let space = self.pointee(pointer).map_or(self.default_space, Qualified::space);
+                let untyped =
+                    self.program.types.pointer_to(Qualified::from(Type::Void).in_space(space));
+                self.cast(pointer, untyped, span)?
+            }
             Gnu::Copy | Gnu::Fill => {
                 self.write_bytes(matches!(builtin, Gnu::Copy), name, arguments, span)?
             }
             Gnu::Math(stem, number) => self.math(stem, number, arguments, span)?,
         })
+    }
+
+    /// Stores the wrapped result, and tells whether it differs from the exact one.
+    fn overflow(
+        &mut self,
+        op: BinaryOp,
+        name: &str,
+        arguments: &[ast::Expr],
+        span: Span,
+    ) -> Checked<ExprId> {
+        let [a, b, pointer] = self.exactly(name, arguments, span)?;
+        let place = self.dereference(pointer, span)?;
+        let ty = self.ty(place);
+        let number = ty.representation();
+        let fits = |operand| match self.as_integer(operand) {
+            Some(value) => number.holds(value),
+            None => {
+                let own = self.ty(operand).representation();
+                let extremes = [u64::MAX, 1 << (own.ir().bits() - 1)]
+                    .map(|bits| own.value(bits & own.ir().ones()));
+                self.ty(operand).is_integer()
+                    && extremes.into_iter().all(|value| number.holds(value))
+            }
+        };
+        if !ty.is_integer() || ty == Type::BOOL || !fits(a) || !fits(b) {
+            return self
+                .fail(span, format!("'{name}' needs integers that the result's type can hold"));
+        }
+        let [a, b] = [a, b].map(|operand| self.coerce(operand, ty));
+        self.sharing(a, |this, a| {
+            this.sharing(b, |this, b| {
+                let result = this.pure(Pure::Binary(op), &[a, b], ty, span);
+                let store = this.assign(place, result, span)?;
+                let overflowed = this.wrapped(op, [a, b, result], span);
+                let overflowed = this.coerce(overflowed, Type::BOOL);
+                this.binary(BinaryOp::Comma, store, overflowed, span)
+            })
+        })
+    }
+
+    /// Whether `a op b`, which gave `result`, wrapped around.
+    fn wrapped(&mut self, op: BinaryOp, [a, b, result]: [ExprId; 3], span: Span) -> ExprId {
+        let ty = self.ty(result);
+        let signed = ty.representation().is_signed();
+        let [zero, top_bit] = [0, u64::MAX].map(|bits| self.constant(ty, bits, span));
+        let test = |this: &mut Self, op, operands: [ExprId; 2]| {
+            this.pure(Pure::Binary(op), &operands, Type::INT, span)
+        };
+        if op == BinaryOp::Multiply {
+            let high = if signed { ir::BinaryOp::SMulHi } else { ir::BinaryOp::UMulHi };
+            let high = self.pure(Pure::Intrinsic2(high), &[a, b], ty, span);
+            let sign = if signed {
+                self.pure(Pure::Binary(BinaryOp::ShiftRight), &[result, top_bit], ty, span)
+            } else {
+                zero
+            };
+            return test(self, BinaryOp::NotEqual, [high, sign]);
+        }
+        // The result must move away from `a` in the direction that the sign of `b` says.
+        let moved_back = test(
+            self,
+            if op == BinaryOp::Add { BinaryOp::Less } else { BinaryOp::Greater },
+            [result, a],
+        );
+        let is_negative = test(self, BinaryOp::Less, [b, zero]);
+        test(self, BinaryOp::NotEqual, [moved_back, is_negative])
     }
 
     fn shuffle_vector(&mut self, arguments: &[ast::Expr], span: Span) -> Checked<ExprId> {
@@ -335,11 +465,8 @@ impl Checker<'_> {
         };
         let ty = Type::Number(number);
         let parameters = smallvec::smallvec![ty; prototype.params.len()];
-        let candidate = super::overload::Candidate {
-            parameters,
-            result: ty,
-            callee: Callee::Builtin(prototype.into()),
-        };
+        let candidate =
+            Candidate { parameters, result: ty, callee: Callee::Builtin(prototype.into()) };
         let arguments = self.values(arguments)?;
         self.call_candidate(name, &candidate, &arguments, span)
     }

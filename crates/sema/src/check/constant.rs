@@ -1,5 +1,6 @@
 //! What is known before a program runs: constant addresses, and the bytes of static variables.
 
+use adamant_ir::Space;
 use adamant_syntax::ast;
 use smallvec::SmallVec;
 
@@ -64,6 +65,18 @@ impl Checker<'_> {
             };
             offset = offset.wrapping_add(bytes);
         }
+    }
+
+    /// Two pointers into one static variable become constants that lie as far apart.
+    pub(super) fn relative_to_common_base(&mut self, pointers: [ExprId; 2]) -> [ExprId; 2] {
+        if let Some((base, right)) = self.static_address(pointers[1], false)
+            && let Some((_, left)) =
+                self.static_address(pointers[0], false).filter(|left| left.0 == base)
+        {
+            let (ty, span) = (self.ty(pointers[0]), self.span(pointers[0]));
+            return [left, right].map(|offset| self.constant(ty, offset as u64, span));
+        }
+        pointers
     }
 
     fn holds_address(&self, id: ExprId) -> bool {
@@ -182,7 +195,7 @@ impl Checker<'_> {
             }
             _ => match self.static_address(value, false) {
                 Some((Some(target), bytes))
-                    if self.program.variables[target].ty.space() != adamant_ir::Space::Local =>
+                    if self.program.variables[target].ty.space() != Space::Local =>
                 {
                     data.addresses.insert(offset, (target, bytes));
                 }

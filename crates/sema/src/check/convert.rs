@@ -133,6 +133,13 @@ impl Checker<'_> {
 
     pub(super) fn cast(&mut self, value: ExprId, to: Type, span: Span) -> Checked<ExprId> {
         let from = self.ty(value);
+        if let Type::Record(id) = to
+            && let record = &self.program.types.records[id]
+            && record.is_union
+            && record.fields.iter().any(|field| field.ty.ty == from)
+        {
+            return self.union_holding(value, to, span);
+        }
         let allowed = match (from, to) {
             _ if from == to => true,
             (_, Type::Void) | (Type::Number(_), Type::Number(_) | Type::Vector(..)) => true,

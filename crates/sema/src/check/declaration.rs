@@ -335,6 +335,30 @@ impl Checker<'_> {
         };
         let variable = self.add_variable(Symbol::default(), ty.in_space(space), span, storage);
         let parts = self.initializer_of(variable, initializer)?;
+        self.literal_place(variable, parts, span)
+    }
+
+    /// GNU's cast to a union.
+    pub(super) fn union_holding(
+        &mut self,
+        value: ExprId,
+        union: Type,
+        span: Span,
+    ) -> Checked<ExprId> {
+        let ty = Qualified::from(union).in_space(Space::Private);
+        let variable =
+            self.add_variable(Symbol::default(), ty, span, Storage::Private(Private::default()));
+        let place =
+            self.literal_place(variable, vec![Part { offset: 0, fill: Fill::Value(value) }], span)?;
+        Ok(self.value_of(place))
+    }
+
+    fn literal_place(
+        &mut self,
+        variable: VariableId,
+        parts: Vec<Part>,
+        span: Span,
+    ) -> Checked<ExprId> {
         let takes_code = self.give_value(variable, Some(parts))?;
         let place = self.variable_place(variable, span);
         if takes_code {

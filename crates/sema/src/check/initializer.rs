@@ -203,11 +203,8 @@ impl Checker<'_> {
     /// Leaves each aggregate that is used up, and gives the next object to initialise.
     fn settle(&self, path: &mut Vec<Cursor>) -> Option<(Type, u64)> {
         loop {
-            let next = self.under(*path.last()?);
-            // Only the outermost array can grow; a flexible member takes no elements.
-            let is_flexible = |ty| !self.program.types.is_complete(ty);
-            if next.is_some_and(|(ty, _)| !is_flexible(ty)) {
-                return next;
+            if let Some(next) = self.under(*path.last()?) {
+                return Some(next);
             }
             path.pop();
             self.advance(path.last_mut()?);
@@ -261,6 +258,12 @@ impl Checker<'_> {
     ) -> Checked<bool> {
         let mut checked = None;
         while let Some((ty, offset)) = self.settle(path) {
+            if !self.program.types.is_complete(ty) {
+                return match item {
+                    Initializer::List(items, _) if items.is_empty() => Ok(true),
+                    _ => self.fail(item.span(), "a flexible array member cannot be initialised"),
+                };
+            }
             let value = match item {
                 Initializer::Expr(expr) if self.string_for(ty, item).is_none() => match checked {
                     Some(value) => value,

@@ -203,7 +203,8 @@ impl Checker<'_> {
             {
                 self.common_pointer(left, right, span)?;
                 let step = self.step_size(pointer, span)?;
-                Some(self.pure(Pure::Distance(step), &[left, right], Type::LONG, span))
+                let operands = self.relative_to_common_base([left, right]);
+                Some(self.pure(Pure::Distance(step), &operands, Type::LONG, span))
             }
             _ if is_comparison(op) => self.common_pointer(left, right, span)?.map(|ty| {
                 let operands = [left, right].map(|operand| self.coerce(operand, ty));
@@ -327,6 +328,9 @@ impl Checker<'_> {
             _ if !node.is_place() => "this expression is not assignable".into(),
             (_, Type::Array(_) | Type::Void | Type::Image(..) | Type::Sampler) => {
                 format!("cannot assign to a variable of type '{}'", self.show(node.ty))
+            }
+            (_, ty) if self.program.types.has_const_member(ty) => {
+                format!("cannot assign to '{}', which has a const member", self.show(ty))
             }
             (_, Type::Atomic(_)) => "an atomic variable is assigned through atomic_store".into(),
             _ if node.qualifiers.is_read_only() => {

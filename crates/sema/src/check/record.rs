@@ -7,8 +7,8 @@ use super::attribute::Attributes;
 use super::scope::{Meaning, Tag};
 use super::specifier::Shared;
 use super::{Checked, Checker, all};
-use crate::Number;
 use crate::types::{Field, Layout, Qualified, Record, RecordId, Type};
+use crate::{Number, limits};
 
 /// A record whose members are being placed.
 struct Draft {
@@ -131,12 +131,13 @@ impl Checker<'_> {
         }
         record.by_name.extend(names.into_iter().map(|name| (name, record.fields.len())));
 
+        record.has_const |= ty.qualifiers.is_const || types.has_const_member(ty.ty);
         let natural = if *packed || attributes.packed { 1 } else { types.align(ty) };
         let align = natural.max(attributes.align.unwrap_or(1)).min(pack.unwrap_or(u64::MAX));
         let offset = if record.is_union { 0 } else { layout.size.next_multiple_of(align) };
         let own = types.layout(ty.ty);
         // Sizes stop just past the limit, which is then reported, so that sums cannot overflow.
-        let bounded = |amount: u64| amount.min(crate::limits::TYPE_BYTES + 1);
+        let bounded = |amount: u64| amount.min(limits::TYPE_BYTES + 1);
         *layout = Layout {
             size: bounded(layout.size.max(offset + own.size)),
             align: layout.align.max(align),

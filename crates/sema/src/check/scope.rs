@@ -4,10 +4,10 @@ use adamant_syntax::ast::Name;
 use adamant_syntax::{Diagnostic, Span, Symbol, SymbolMap};
 
 use super::{Checked, Checker};
-use crate::Number;
 use crate::predefined::missing_feature;
 use crate::tree::VariableId;
 use crate::types::{Qualified, RecordId};
+use crate::{Number, SemaOptions, Version};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Meaning {
@@ -135,7 +135,7 @@ impl Checker<'_> {
 
     fn needs_later_version(&self, symbol: Symbol) -> bool {
         let text = self.text(symbol);
-        let later = crate::SemaOptions { version: crate::Version::V2_0, ..Default::default() };
+        let later = SemaOptions { version: Version::V2_0, ..Default::default() };
         let is_new_type =
             later.predeclared_type(text).is_some() && self.options.predeclared_type(text).is_none();
         is_new_type

@@ -20,9 +20,13 @@ pub(super) struct BodyState {
     result: Type,
     steps: Vec<Step>,
     labels: PrimaryMap<Label, LabelPlace>,
-    named_labels: FxHashMap<Symbol, NamedLabel>,
+    named_labels: FxHashMap<Symbol, Label>,
+    /// What the `__label__` declarations of the open blocks replaced.
+    shadowed_labels: Vec<(Symbol, Option<Label>)>,
+    /// Where each named label is defined, and in which region.
+    definitions: FxHashMap<Label, (Span, usize)>,
     /// Each `goto`, with its region.
-    gotos: Vec<(Name, usize)>,
+    gotos: Vec<(Name, Label, usize)>,
     break_label: Option<Label>,
     /// The label is made when a `continue` first needs it.
     continue_label: Option<Option<Label>>,
@@ -36,12 +40,6 @@ pub(super) struct BodyState {
     unskipped: Vec<VariableId>,
     /// No `goto` can skip a variable that was declared before this one.
     first_skippable: Option<VariableId>,
-}
-
-struct NamedLabel {
-    label: Label,
-    /// Where it is defined, and in which region.
-    definition: Option<(Span, usize)>,
 }
 
 struct OpenSwitch {
@@ -70,6 +68,8 @@ impl Checker<'_> {
             steps: Vec::new(),
             labels: PrimaryMap::new(),
             named_labels: FxHashMap::default(),
+            shadowed_labels: Vec::new(),
+            definitions: FxHashMap::default(),
             gotos: Vec::new(),
             break_label: None,
             continue_label: None,
@@ -84,8 +84,8 @@ impl Checker<'_> {
         statements.iter().for_each(|statement| self.statement(statement));
         self.contract = contract;
         let state = self.body.take().expect("the body is still open");
-        for &(name, from) in &state.gotos {
-            match state.named_labels[&name.symbol].definition {
+        for &(name, label, from) in &state.gotos {
+            match state.definitions.get(&label).copied() {
                 None => self.diagnostics.error(
                     name.span,
                     format!("use of undeclared label '{}'", self.text(name.symbol)),
@@ -151,7 +151,13 @@ impl Checker<'_> {
         // A later `goto` can enter this block, but cannot skip what the function declared before it.
         let (was_skippable, gotos) = (self.state().first_skippable, self.state().gotos.len());
         self.state().first_skippable.get_or_insert(first);
+        let shadowed = self.state().shadowed_labels.len();
         let result = self.scoped(inner);
+        let state = self.state();
+        for (name, outer) in state.shadowed_labels.drain(shadowed..).rev() {
+            state.named_labels.remove(&name);
+            state.named_labels.extend(outer.map(|label| (name, label)));
+        }
         if self.state().gotos.len() == gotos {
             self.state().first_skippable = was_skippable;
         }
@@ -184,6 +190,14 @@ impl Checker<'_> {
             StatementKind::Labeled(labels, statement) => {
                 self.labels(labels);
                 self.statement(statement);
+            }
+            StatementKind::LocalLabels(names) => {
+                for name in names {
+                    let (label, state) = (self.new_label(), self.state());
+                    state
+                        .shadowed_labels
+                        .push((name.symbol, state.named_labels.insert(name.symbol, label)));
+                }
             }
             &StatementKind::Goto(name) => self.goto(name),
             StatementKind::Break => match self.state().break_label {
@@ -370,19 +384,15 @@ impl Checker<'_> {
         Ok(())
     }
 
-    fn named_label(&mut self, name: Symbol) -> &mut NamedLabel {
+    fn named_label(&mut self, name: Symbol) -> Label {
         let BodyState { named_labels, labels, .. } = self.state();
-        named_labels.entry(name).or_insert_with(|| NamedLabel {
-            label: labels.push(LabelPlace::default()),
-            definition: None,
-        })
+        *named_labels.entry(name).or_insert_with(|| labels.push(LabelPlace::default()))
     }
 
     fn define_label(&mut self, name: Name) -> Checked<()> {
         let region = self.state().region;
-        let named = self.named_label(name.symbol);
-        let label = named.label;
-        if let Some((earlier, _)) = named.definition.replace((name.span, region)) {
+        let label = self.named_label(name.symbol);
+        if let Some((earlier, _)) = self.state().definitions.insert(label, (name.span, region)) {
             return self.redefinition(name, earlier);
         }
         if let Some(first) = self.state().first_skippable {
@@ -393,10 +403,10 @@ impl Checker<'_> {
     }
 
     fn goto(&mut self, name: Name) {
-        let (label, next) = (self.named_label(name.symbol).label, self.next_variable());
+        let (label, next) = (self.named_label(name.symbol), self.next_variable());
         let state = self.state();
         state.first_skippable.get_or_insert(next);
-        state.gotos.push((name, state.region));
+        state.gotos.push((name, label, state.region));
         state.steps.push(Step::Jump(label));
     }
 

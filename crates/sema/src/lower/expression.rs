@@ -6,6 +6,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::function::Lowerer;
 use super::memory::{self, Place};
+use crate::Number;
 use crate::compute::{Lanes, Machine, compute};
 use crate::tree::{Expr, ExprId, ExprKind, FunctionId, Pure, Step};
 use crate::types::Type;
@@ -314,11 +315,8 @@ impl<'a> Lowerer<'_, 'a> {
             }
             Op::Atomic(..) | Op::AtomicLoad(_) | Op::CompareExchange(_) => {
                 args[1..].iter_mut().for_each(|arg| *arg = self.builder.bits(*arg));
-                let old = self.builder.value(
-                    op.clone(),
-                    &args,
-                    crate::Number::integer(ty.bytes(), false).ir(),
-                );
+                let old =
+                    self.builder.value(op.clone(), &args, Number::integer(ty.bytes(), false).ir());
                 smallvec![self.builder.bitcast(old, ty)]
             }
             _ => {

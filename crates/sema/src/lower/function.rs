@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use adamant_ir::{self as ir, Block, Builder, CastOp, Op, SecondaryMap, Slot, SlotData, Value};
-use adamant_syntax::Span;
+use adamant_syntax::{Diagnostic, Span};
 use rustc_hash::FxHashMap;
 
 use super::Unit;
@@ -111,7 +111,7 @@ impl Lowerer<'_, '_> {
                 "this function's private variables exceed {} MiB",
                 limits::PRIVATE_BYTES >> 20
             );
-            let error = adamant_syntax::Diagnostic::error(span, message);
+            let error = Diagnostic::error(span, message);
             self.unit.diagnostics.report(error.help("keep large arrays in a global buffer"));
         }
     }

@@ -188,6 +188,16 @@ impl<'a> Parser<'a> {
         Ok(elements)
     }
 
+    /// Skips to the end of a bracket that is open.
+    fn skip_past(&mut self, open: Kind, close: Kind) -> Parsed<()> {
+        let mut depth = 0_usize;
+        while self.kind() != Kind::End && (depth > 0 || self.kind() != close) {
+            let kind = self.advance().kind;
+            depth = depth + usize::from(kind == open) - usize::from(kind == close);
+        }
+        self.expect(close)
+    }
+
     /// Every cycle in the grammar passes through here.
     fn nested<T>(&mut self, inner: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
         let depth = self.depth;

@@ -2,8 +2,8 @@
 
 use super::{Parsed, Parser};
 use crate::ast::{
-    Access, AddressSpace, Attribute, Enum, Name, Operand, Qualifiers, Record, Specifiers, Storage,
-    TypeSpecifier,
+    Access, AddressSpace, Attribute, Enum, Expr, Name, Operand, Qualifiers, Record, Specifiers,
+    Storage, TypeSpecifier,
 };
 use crate::{Kind, Token};
 
@@ -68,6 +68,7 @@ impl Parser<'_> {
             | Register | Inline | Noreturn | Kernel | Const | Volatile | Restrict | Global
             | Local | Constant | Private | Generic | ReadOnly | WriteOnly | ReadWrite
             | Attribute | Alignas | Pipe | Complex | Atomic => true,
+            LeftBracket => self.is_bracketed_attribute(distance),
             kind => is_type_word(kind),
         }
     }
@@ -107,6 +108,10 @@ impl Parser<'_> {
                 Kind::Kernel => specifiers.is_kernel = true,
                 Kind::Auto | Kind::Register | Kind::Noreturn | Kind::Extension => {}
                 Kind::Attribute | Kind::Alignas => {
+                    self.attributes(&mut specifiers.attributes)?;
+                    continue;
+                }
+                Kind::LeftBracket if self.is_bracketed_attribute(0) => {
                     self.attributes(&mut specifiers.attributes)?;
                     continue;
                 }
@@ -256,10 +261,20 @@ impl Parser<'_> {
                     this.list(Kind::RightParen, Self::attribute)
                 })?;
                 attributes.extend(list.into_iter().flatten());
+            } else if self.is_bracketed_attribute(0) {
+                self.advance();
+                self.skip_past(Kind::LeftBracket, Kind::RightBracket)?;
             } else {
                 return Ok(());
             }
         }
+    }
+
+    /// C23's `[[…]]`, which holds only hints.
+    fn is_bracketed_attribute(&self, distance: usize) -> bool {
+        [distance, distance + 1]
+            .iter()
+            .all(|&distance| self.ahead(distance).kind == Kind::LeftBracket)
     }
 
     fn attribute(&mut self) -> Parsed<Option<Attribute>> {
@@ -277,10 +292,7 @@ impl Parser<'_> {
     }
 
     /// operand: type name | expression
-    fn operand(
-        &mut self,
-        expression: fn(&mut Self) -> Parsed<crate::ast::Expr>,
-    ) -> Parsed<Operand> {
+    fn operand(&mut self, expression: fn(&mut Self) -> Parsed<Expr>) -> Parsed<Operand> {
         match self.begins_specifiers(0) {
             true => self.type_name().map(Operand::Type),
             false => expression(self).map(Operand::Expr),

@@ -58,10 +58,12 @@ impl Parser<'_> {
                 }
                 Kind::While | Kind::Do | Kind::For => this.scoped(Self::loop_statement),
                 Kind::Goto | Kind::Break | Kind::Continue | Kind::Return => this.jump(),
-                _ if this.begins_label() => this.labeled(),
-                _ if this.is_assembly() => {
-                    this.fail(this.span(), "inline assembly is not supported")
+                Kind::LocalLabels => {
+                    this.advance();
+                    this.list(Kind::Semicolon, Self::name).map(StatementKind::LocalLabels)
                 }
+                _ if this.begins_label() => this.labeled(),
+                _ if this.is_assembly() => this.assembly(),
                 _ => this.simple_statement(),
             }
         })
@@ -70,7 +72,7 @@ impl Parser<'_> {
     /// Hints such as `opencl_unroll_hint` and `fallthrough` are dropped; a declaration keeps its own.
     fn skip_statement_attributes(&mut self) -> Parsed<()> {
         while self.eat(Kind::Extension) {}
-        if self.kind() == Kind::Attribute {
+        if matches!(self.kind(), Kind::Attribute | Kind::LeftBracket) {
             let start = self.position;
             self.attributes(&mut Vec::new())?;
             if self.begins_specifiers(0) {
@@ -83,6 +85,20 @@ impl Parser<'_> {
     fn is_assembly(&self) -> bool {
         self.kind() == Kind::Asm
             || self.ahead(1).kind == Kind::Volatile && self.token().text(self.symbols) == "asm"
+    }
+
+    /// Assembly with no instructions only hinders an optimiser, and is dropped with its operands.
+    fn assembly(&mut self) -> Parsed<StatementKind> {
+        let start = self.advance().span();
+        self.eat(Kind::Volatile);
+        self.expect(Kind::LeftParen)?;
+        if self.advance().text(self.symbols) != "\"\""
+            || !matches!(self.kind(), Kind::Colon | Kind::RightParen)
+        {
+            return self.fail(start, "inline assembly is not supported");
+        }
+        self.skip_past(Kind::LeftParen, Kind::RightParen)?;
+        self.semicolon("statement").map(|()| StatementKind::Empty)
     }
 
     /// declaration | static assertion | [expression] `;`

@@ -31,6 +31,18 @@ int test(void) {
     FACT(__builtin_choose_expr(0, 1, 2.5) == 2.5 && __func__[1] == 'e' && sizeof __func__ == 5);
     FACT(__builtin_shufflevector(V((int2)(1, 2)), (int2)(3, 4), 3, 0).x == 4);
     FACT(__builtin_convertvector(V((float2)(1.5f, -2.5f)), int2).y == -2);
+    FACT(__builtin_ffs(V(8)) == 4 && __builtin_ffsl(V(0)) == 0 && __builtin_abs(V(-3)) == 3);
+    FACT(__builtin_isnan(V(NAN)) && __builtin_isinf(V(-INFINITY)) && !__builtin_isfinite(V(NAN)));
+    uint u; char c;
+    FACT(__builtin_add_overflow(V(~0u), 2, &u) && u == 1 && !__builtin_sub_overflow(V(2u), 2, &u));
+    FACT(__builtin_add_overflow(V(INT_MIN), -1, &n) && !__builtin_add_overflow(V(INT_MAX), -1, &n));
+    FACT(__builtin_sub_overflow(V(0), INT_MIN, &n) && !__builtin_sub_overflow(V(-1), INT_MIN, &n));
+    FACT(__builtin_mul_overflow(V((char)64), 2, &c) && !__builtin_mul_overflow(V((char)64), -2, &c));
+    FACT(*(char *)__builtin_assume_aligned(&c, 1) == -128);
+    FACT(((union { int i; float f; })V(1.f)).i == 0x3f800000);
+    FACT(({ __label__ on; goto on; n = 0; on: 1; }) + ({ __label__ on; goto on; on: n; }) == INT_MIN);
+    __asm__ volatile("" : "+r"(n) :: "memory");
+    [[maybe_unused]] int unused;
     char text[4];
     __builtin_memset(text, 'x', V(4));
     __builtin_memcpy(text, "abc", V(2));

@@ -25,6 +25,7 @@ constant int *constant inside = static_sparse + 7 - 1;
 constant char *constant names[] = {"zero", "o" "ne"};
 constant Nested copied = (Nested){{1, 2}};
 constant float derived = 2 * M_PI_F + static_sparse[6];
+constant long apart = &static_sparse[5] - static_sparse;
 const sampler_t sampler = CLK_ADDRESS_CLAMP | CLK_FILTER_LINEAR;
 
 int last(const int *list, int length) { return list[length - 1]; }
@@ -36,7 +37,7 @@ int test(void) {
     CHECK(plain_)
     CHECK(const_)
     FACT(*inside == 2 && names[V(1)][2] == 'e' && copied.a[V(1)] == 2 && derived == 2 * M_PI_F + 2);
-    FACT(last(const_sparse, 7) == 2);
+    FACT(last(const_sparse, 7) == 2 && apart == 5);
     int braced = {4}, empty[2] = {};
     float4 splatted[2] = {1, 2}, listed = {(float2)(1, 2), 3, 4};
     char exact[2] = "ab";
