@@ -5,7 +5,7 @@ use std::{env, fs};
 
 use adamant_ir::Module;
 
-pub(crate) struct Dump {
+pub struct Dump {
     folder: PathBuf,
     kernel: String,
     stages: u32,

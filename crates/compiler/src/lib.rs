@@ -5,7 +5,7 @@
 
 pub mod cache;
 mod driver;
-mod dump;
+pub mod dump;
 pub mod float_mode;
 mod guard;
 mod includes;

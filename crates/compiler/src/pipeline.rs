@@ -56,7 +56,7 @@ pub fn lower_baseline(module: Module, variant: &Variant) -> Lowered {
 }
 
 /// Vector code that needs only instruction selection and register allocation.
-pub(crate) fn lower_optimized(
+pub fn lower_optimized(
     module: Module,
     variant: &Variant,
     isa: Isa,
