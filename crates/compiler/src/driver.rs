@@ -4,6 +4,7 @@ use std::fmt::{Display, Write};
 
 use adamant_ir::Module;
 use adamant_ir::link::{self as linker, LinkError};
+use adamant_passes::inline;
 use adamant_sema::{Header, SemaOptions};
 
 use crate::includes::SearchPath;
@@ -97,5 +98,9 @@ fn translate(
 fn complete(module: &mut Module) -> Result<(), LinkError> {
     linker::prune(module);
     adamant_builtins::resolve(module);
-    linker::check_complete(module)
+    linker::check_complete(module)?;
+    let Some(id) = inline::find_too_large(module) else { return Ok(()) };
+    let function = &module.functions[id];
+    let fault = linker::LinkFault::TooLarge(function.name.clone(), inline::MAX_FLAT_SIZE);
+    Err(LinkError::new(fault, module, function.loc))
 }

@@ -70,3 +70,18 @@ fn the_language_decides_the_extension_macros() {
     assert_eq!(log(Language::FULL), "");
     assert!(log(Language { extensions: &[], features: &[] }).contains("no doubles"));
 }
+
+#[test]
+fn a_tree_of_calls_that_all_reach_a_barrier_is_refused_by_line() {
+    let level = |n| format!("void f{}(void) {{ f{n}(); f{n}(); }}\n", n + 1);
+    let levels: String = (0..40).map(level).collect();
+    let text = format!(
+        "void f0(void) {{ barrier(CLK_LOCAL_MEM_FENCE); }}\n{levels}kernel void k() {{ f40(); }}"
+    );
+    let Outcome { program, log } = built(&text, "");
+    assert!(program.is_none());
+    assert!(
+        log.contains("too many calls that reach a barrier") && log.contains(":6: error"),
+        "{log}"
+    );
+}

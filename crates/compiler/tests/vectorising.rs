@@ -9,7 +9,9 @@ use adamant_passes::vectorise::Scalar;
 const PARAMS: &str = "global float *out, global const float *in, global int *ints, int n";
 
 fn program(body: &str) -> Module {
-    let text = format!("kernel void k({PARAMS}) {{ int x = get_global_id(0), y = get_global_id(1); {body} }}");
+    let text = format!(
+        "kernel void k({PARAMS}) {{ int x = get_global_id(0), y = get_global_id(1); {body} }}"
+    );
     let options = Options::parse("-cl-std=CL3.0", Stage::Build).unwrap();
     let outcome = build(&Source::new(text.as_bytes()), &options, &Language::FULL);
     outcome.program.expect(&outcome.log).module().clone()
@@ -62,7 +64,10 @@ fn regular_accesses_need_no_gather_or_scatter() {
 
 #[test]
 fn llvm_takes_the_code_for_every_instruction_set() {
-    let others = ["out[ints[x]] = in[ints[x] / n];", "if (in[x] > 0) ((global short *)ints)[x] = atomic_inc(ints);"];
+    let others = [
+        "out[ints[x]] = in[ints[x] / n];",
+        "if (in[x] > 0) ((global short *)ints)[x] = atomic_inc(ints);",
+    ];
     for body in CONTIGUOUS.iter().chain(&others) {
         for isa in [Isa::Sse2, Isa::Avx2, Isa::Avx512, Isa::Neon] {
             assert!(optimize::assembly(&program(body), 0, isa).unwrap().contains("adamant_groups"));
@@ -99,8 +104,16 @@ fn a_lock_is_scalar_but_a_retry_loop_is_not() {
     let retry = "float v = sin(in[x]); int old = ints[0], seen;
         while ((seen = atomic_cmpxchg(ints, old, as_int(as_float(old) + v))) != old) old = seen;";
     assert_eq!(packing(retry), Ok(16));
-    assert_eq!(packing("atomic_fetch_add((volatile global atomic_float *)out, sin(in[x]));"), Ok(16));
-    assert_eq!(packing("for (int i = 0; i < n; i++) if (atomic_inc(ints) < 9) out[x] = sin(in[i * n + x]);"), Ok(16));
+    assert_eq!(
+        packing("atomic_fetch_add((volatile global atomic_float *)out, sin(in[x]));"),
+        Ok(16)
+    );
+    assert_eq!(
+        packing(
+            "for (int i = 0; i < n; i++) if (atomic_inc(ints) < 9) out[x] = sin(in[i * n + x]);"
+        ),
+        Ok(16)
+    );
 }
 
 #[test]
@@ -111,6 +124,7 @@ fn a_column_walk_beyond_the_cache_becomes_a_row_walk() {
 
     let sees_groups = lowered(&format!("{} ints[x] = get_group_id(0);", CONTIGUOUS[7]), &far);
     assert!(count(&sees_groups, |op| *op == Op::Prefetch) > 0);
-    let window = lowered("float s = 0; for (int i = 0; i < n; i++) s += in[x + i]; out[x] = s;", &far);
+    let window =
+        lowered("float s = 0; for (int i = 0; i < n; i++) s += in[x + i]; out[x] = s;", &far);
     assert_eq!((window.frames.bytes_each, count(&window, |op| *op == Op::Prefetch)), (0, 0));
 }

@@ -30,10 +30,14 @@ pub enum LinkFault {
     Undefined(String),
     #[error("this call of `{0}` is recursive, which OpenCL C does not allow")]
     Recursion(String),
+    #[error(
+        "`{0}` makes too many calls that reach a barrier: inlined, they exceed {1} instructions"
+    )]
+    TooLarge(String, u64),
 }
 
 impl LinkError {
-    fn new(fault: LinkFault, module: &Module, loc: Loc) -> Self {
+    pub fn new(fault: LinkFault, module: &Module, loc: Loc) -> Self {
         Self { fault, loc, place: module.describe(loc) }
     }
 }

@@ -117,7 +117,13 @@ impl Walk<'_> {
             let factor = if inst.op == Op::Binary(BinaryOp::Mul) { i32::MAX } else { factor };
             return inst.args.iter().any(|&arg| self.leaps(arg, factor, depth - 1));
         };
-        let next = function.blocks[self.loops.latch(self.header)].terminator.edges()[0].args[index];
+        // The latch only passes on what its sources give it.
+        let latch = self.loops.latch(self.header);
+        let mut edges =
+            function.blocks[self.loops.cfg.predecessors(latch)[0]].terminator.edges().iter();
+        let Some(next) = edges.find(|edge| edge.block == latch).map(|edge| edge.args[index]) else {
+            return false;
+        };
         let step = function
             .producer(next)
             .filter(|inst| inst.args.first() == Some(&value))

@@ -8,9 +8,12 @@ use crate::analysis::polling::waiting_functions;
 /// Chains of calls deeper than this are not inlined by choice, since inlining recurses.
 const MAX_DEPTH: u32 = 200;
 
-/// The most instructions that a kernel may have once every call that reaches a barrier or a
-/// sub-group function is inlined.
+/// The most instructions that a function may gain by inlining every call that reaches a barrier or
+/// a sub-group function.
 pub const MAX_FLAT_SIZE: u64 = 4_000_000;
+
+/// A function that may wait for another work-item is inlined up to this size.
+const LARGEST_WAITING: u64 = 1 << 16;
 
 /// How much to inline by choice.
 #[derive(Clone, Copy)]
@@ -21,9 +24,25 @@ pub struct Policy {
     pub growth: u64,
 }
 
-impl Policy {
-    /// Only what costs nothing, or cannot stay a call.
-    pub const LEAST: Self = Self { largest_callee: 0, growth: 0 };
+/// A function that could not be compiled, since it would exceed [`MAX_FLAT_SIZE`].
+pub fn find_too_large(module: &Module) -> Option<FuncId> {
+    let mut flat_sizes = SecondaryMap::<FuncId, Option<u64>>::new();
+    callees_first(module).into_iter().find(|&id| {
+        let (mut own, mut inlined, mut synchronises) = (0, 0, false);
+        for inst in module.functions[id].placed_insts() {
+            own += 1;
+            match inst.op {
+                Op::Call(callee) => inlined += flat_sizes[callee].unwrap_or(0),
+                ref op => synchronises |= is_collective(op),
+            }
+        }
+        flat_sizes[id] = (synchronises || inlined > 0).then_some(own + inlined);
+        inlined > MAX_FLAT_SIZE
+    })
+}
+
+fn is_collective(op: &Op) -> bool {
+    matches!(op, Op::Barrier(_) | Op::SubGroupShuffle)
 }
 
 pub struct Choice {
@@ -61,6 +80,7 @@ struct Flat {
     size: u64,
     depth: u32,
     synchronises: bool,
+    waits: bool,
     uses_images: bool,
 }
 
@@ -79,12 +99,13 @@ fn choose_below(
         for inst in function.placed_insts() {
             let mut size = 1;
             match inst.op {
-                Op::Barrier(_) | Op::SubGroupShuffle => flat.synchronises = true,
+                ref op if is_collective(op) => flat.synchronises = true,
                 Op::Image(_) => flat.uses_images = true,
                 Op::Call(callee) if choice.inlined[callee] => {
                     size = flats[callee].size;
                     flat.depth = flat.depth.max(flats[callee].depth + 1);
                     flat.synchronises |= flats[callee].synchronises;
+                    flat.waits |= flats[callee].waits;
                     flat.uses_images |= flats[callee].uses_images;
                 }
                 _ => {}
@@ -92,14 +113,15 @@ fn choose_below(
             flat.size = flat.size.saturating_add(size);
         }
         // Only the kernel itself can give way to other work-items while it waits.
-        flat.synchronises |= waits[id];
+        flat.waits |= waits[id];
         // Most of an image function folds away once it meets its image's format.
         let weight = if flat.uses_images { flat.size / 256 } else { flat.size };
         let wanted = function.inlining != Inlining::Never
             && flat.depth < MAX_DEPTH
             && (call_sites[id] == 1 || weight < threshold);
         let is_entry = module.kernels.iter().any(|kernel| kernel.function == id);
-        choice.inlined[id] = function.linkage != Linkage::Import && (flat.synchronises || wanted);
+        choice.inlined[id] = function.linkage != Linkage::Import
+            && (flat.synchronises || (flat.waits && flat.size < LARGEST_WAITING) || wanted);
         if is_entry || !choice.inlined[id] {
             choice.size = choice.size.saturating_add(flat.size);
         }

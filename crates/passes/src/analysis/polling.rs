@@ -185,6 +185,17 @@ impl Loop<'_> {
     fn is_fresh(&self, value: Value, depth: u32) -> bool {
         let (function, value) = (self.function, self.bits_of(value));
         match function.def(value) {
+            ValueDef::Result(inst) if function.insts[inst].op == Op::Select => {
+                // C11's exchange keeps the expected value when it succeeds, and then the loop ends.
+                let is_kept = |arm| function.def(self.bits_of(arm)) == ValueDef::Param(self.header);
+                let arms = &function.insts[inst].args[1..];
+                let is_read = |arm| depth > 0 && self.is_fresh(arm, depth - 1);
+                arms.iter()
+                    .filter(|&&arm| !is_kept(arm))
+                    .map(|&arm| is_read(arm))
+                    .reduce(|a, b| a && b)
+                    == Some(true)
+            }
             ValueDef::Result(inst) => {
                 let data = &function.insts[inst];
                 let in_loop = self
