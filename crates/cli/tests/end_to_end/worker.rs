@@ -38,7 +38,7 @@ kernel void switching(volatile global int *tiers_seen, global int *visits)
 
     // Groups dawdle until vector code has been seen, so the launch outlasts any compile.
     uint noise = lane;
-    for (int i = 0; i < 200000 && !tiers_seen[1]; i++)
+    for (int i = tiers_seen[1] ? 0 : 200000; i > 0; i--)
         noise = noise * 1664525 + 1013904223;
     BALLAST
     tiers_seen[2] = noise;
@@ -52,7 +52,7 @@ const BALLAST: &str =
 
 fn run_switching(scratch: &Scratch, ballast: &str) -> Command {
     scratch.write("case.cl", SWITCHING.replace("BALLAST", ballast));
-    let mut command = scratch.adamant(&["run", "case.cl"]);
+    let mut command = scratch.adamant(&["run", "case.cl", "--timeout", "2m"]);
     command.env("ADAMANT_LOG", "1").env("ADAMANT_THREADS", "2");
     command
 }
