@@ -1,7 +1,7 @@
 // Broadcasts, reductions and scans over a work-group or a sub-group. Operands combine in an order
 // that depends on the group's size alone, so a floating-point sum is the same on every tier.
 
-#if IS_REAL || DIGITS >= 31
+#if IS_REAL || DIGITS >= DIGITS_OF(int)
 
 #define ADD 0
 #define LEAST 1
@@ -57,20 +57,20 @@ static T scan_sub_group(int op, T x) {
     return x;
 }
 
-#define COLLECTIVES(name, op)                                                                       \
-    SINCE_2_0 T work_group_reduce_##name(T x) { return scan_work_group(op, x).y; }                  \
-    SINCE_2_0 T work_group_scan_exclusive_##name(T x) { return scan_work_group(op, x).x; }          \
-    SINCE_2_0 T work_group_scan_inclusive_##name(T x) {                                             \
-        return combine(op, scan_work_group(op, x).x, x);                                            \
-    }                                                                                               \
-    T sub_group_scan_inclusive_##name(T x) { return scan_sub_group(op, x); }                        \
-    T sub_group_reduce_##name(T x) {                                                                \
-        return __adamant_shuffle(scan_sub_group(op, x), get_sub_group_size() - 1);                  \
-    }                                                                                               \
-    T sub_group_scan_exclusive_##name(T x) {                                                        \
-        uint lane = get_sub_group_local_id();                                                       \
-        T before = __adamant_shuffle(scan_sub_group(op, x), lane - 1);                              \
-        return lane == 0 ? IDENTITY(op) : before;                                                   \
+#define COLLECTIVES(name, op)                                                              \
+    SINCE_2_0 T work_group_reduce_##name(T x) { return scan_work_group(op, x).y; }         \
+    SINCE_2_0 T work_group_scan_exclusive_##name(T x) { return scan_work_group(op, x).x; } \
+    SINCE_2_0 T work_group_scan_inclusive_##name(T x) {                                    \
+        return combine(op, scan_work_group(op, x).x, x);                                   \
+    }                                                                                      \
+    T sub_group_scan_inclusive_##name(T x) { return scan_sub_group(op, x); }               \
+    T sub_group_reduce_##name(T x) {                                                       \
+        return __adamant_shuffle(scan_sub_group(op, x), get_sub_group_size() - 1);         \
+    }                                                                                      \
+    T sub_group_scan_exclusive_##name(T x) {                                               \
+        uint lane = get_sub_group_local_id();                                              \
+        T before = __adamant_shuffle(scan_sub_group(op, x), lane - 1);                     \
+        return lane == 0 ? IDENTITY(op) : before;                                          \
     }
 
 COLLECTIVES(add, ADD)

@@ -1,6 +1,5 @@
 // Integer functions.
 
-#define IS_SIGNED (DIGITS % 2 == 1)
 #define MIN(a, b) __adamant_min((T)(a), (T)(b))
 #define MAX(a, b) __adamant_max((T)(a), (T)(b))
 // The limit on the side that x's sign points to.

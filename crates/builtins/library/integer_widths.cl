@@ -1,6 +1,6 @@
 // Integer functions that only some types have.
 
-#define UPSAMPLE(narrow, wide)                                     \
+#define UPSAMPLE(narrow, wide)                                      \
     ANY_WIDTH wide upsample(narrow high, UNSIGNED_OF(narrow) low) { \
         return (wide)high << (8 * sizeof(narrow)) | low;            \
     }
@@ -20,11 +20,11 @@ ANY_WIDTH uint mad24(uint x, uint y, uint z) { return x * y + z; }
 #define FOLD_4(x, op) (FOLD_2(x.lo, op) op FOLD_2(x.hi, op))
 #define FOLD_8(x, op) (FOLD_4(x.lo, op) op FOLD_4(x.hi, op))
 #define FOLD_16(x, op) (FOLD_8(x.lo, op) op FOLD_8(x.hi, op))
-#define ANY_AND_ALL(type, fold)                 \
-    int any(type x) { return fold(x, |) < 0; }  \
+#define ANY_AND_ALL(type, fold)                \
+    int any(type x) { return fold(x, |) < 0; } \
     int all(type x) { return fold(x, &) < 0; }
-#define ANY_AND_ALL_OF_WIDTH(width, fold)                           \
-    ANY_AND_ALL(char##width, fold) ANY_AND_ALL(short##width, fold)  \
+#define ANY_AND_ALL_OF_WIDTH(width, fold)                          \
+    ANY_AND_ALL(char##width, fold) ANY_AND_ALL(short##width, fold) \
     ANY_AND_ALL(int##width, fold) ANY_AND_ALL(long##width, fold)
 #define ANY_AND_ALL_OF_VECTORS(width) ANY_AND_ALL_OF_WIDTH(width, FOLD_##width)
 

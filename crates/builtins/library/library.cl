@@ -30,6 +30,10 @@
 #include "each/real.h"
 #undef TEMPLATE
 
+#define TEMPLATE "../geometric.cl"
+#include "each/precision.h"
+#undef TEMPLATE
+
 #define TEMPLATE "../conversion.cl"
 #include "each/type.h"
 #undef TEMPLATE
@@ -47,7 +51,7 @@
 #undef TEMPLATE
 
 #include "integer_widths.cl"
-#include "geometric.cl"
+#include "geometric_float.cl"
 #include "half_storage.cl"
 #include "vote.cl"
 #include "atomic/index.cl"

@@ -14,25 +14,30 @@
 // A path that few arguments take. It stays a call, so that the main path stays short.
 #define RARE static __attribute__((noinline))
 
-// The signed and unsigned integers of the same size, the binary digits, and the range.
-#define FACTS_char (char, uchar, 7, CHAR_MIN, CHAR_MAX)
-#define FACTS_uchar (char, uchar, 8, 0, UCHAR_MAX)
-#define FACTS_short (short, ushort, 15, SHRT_MIN, SHRT_MAX)
-#define FACTS_ushort (short, ushort, 16, 0, USHRT_MAX)
-#define FACTS_int (int, uint, 31, INT_MIN, INT_MAX)
-#define FACTS_uint (int, uint, 32, 0, UINT_MAX)
-#define FACTS_long (long, ulong, 63, LONG_MIN, LONG_MAX)
-#define FACTS_ulong (long, ulong, 64, 0, ULONG_MAX)
-#define FACTS_half (short, ushort, 11, -INFINITY, INFINITY)
-#define FACTS_float (int, uint, 24, -INFINITY, INFINITY)
-#define FACTS_double (long, ulong, 53, -INFINITY, INFINITY)
+#define NATURAL_KIND 0
+#define INTEGER_KIND 1
+#define REAL_KIND 2
+
+// The signed and unsigned integers of the same size, the binary digits, the range, and the kind.
+#define FACTS_char (char, uchar, 7, CHAR_MIN, CHAR_MAX, INTEGER_KIND)
+#define FACTS_uchar (char, uchar, 8, 0, UCHAR_MAX, NATURAL_KIND)
+#define FACTS_short (short, ushort, 15, SHRT_MIN, SHRT_MAX, INTEGER_KIND)
+#define FACTS_ushort (short, ushort, 16, 0, USHRT_MAX, NATURAL_KIND)
+#define FACTS_int (int, uint, 31, INT_MIN, INT_MAX, INTEGER_KIND)
+#define FACTS_uint (int, uint, 32, 0, UINT_MAX, NATURAL_KIND)
+#define FACTS_long (long, ulong, 63, LONG_MIN, LONG_MAX, INTEGER_KIND)
+#define FACTS_ulong (long, ulong, 64, 0, ULONG_MAX, NATURAL_KIND)
+#define FACTS_half (short, ushort, 11, -INFINITY, INFINITY, REAL_KIND)
+#define FACTS_float (int, uint, 24, -INFINITY, INFINITY, REAL_KIND)
+#define FACTS_double (long, ulong, 53, -INFINITY, INFINITY, REAL_KIND)
 
 #define APPLY(macro, arguments) macro arguments
-#define COLUMN_1(a, b, c, d, e) a
-#define COLUMN_2(a, b, c, d, e) b
-#define COLUMN_3(a, b, c, d, e) c
-#define COLUMN_4(a, b, c, d, e) (d)
-#define COLUMN_5(a, b, c, d, e) (e)
+#define COLUMN_1(a, ...) a
+#define COLUMN_2(a, b, ...) b
+#define COLUMN_3(a, b, c, ...) c
+#define COLUMN_4(a, b, c, d, ...) (d)
+#define COLUMN_5(a, b, c, d, e, ...) (e)
+#define COLUMN_6(a, b, c, d, e, f) (f)
 #define SIGNED_OF(type) APPLY(COLUMN_1, JOIN(FACTS_, type))
 #define UNSIGNED_OF(type) APPLY(COLUMN_2, JOIN(FACTS_, type))
 #define DIGITS_OF(type) APPLY(COLUMN_3, JOIN(FACTS_, type))
@@ -43,7 +48,8 @@
 #define SIGNED SIGNED_OF(T)
 #define UNSIGNED UNSIGNED_OF(T)
 #define DIGITS DIGITS_OF(T)
-#define IS_REAL (DIGITS == 11 || DIGITS == 24 || DIGITS == 53)
+#define IS_REAL (APPLY(COLUMN_6, JOIN(FACTS_, T)) == REAL_KIND)
+#define IS_SIGNED (APPLY(COLUMN_6, JOIN(FACTS_, T)) != NATURAL_KIND)
 #define BITS ((int)sizeof(T) * 8)
 #define VECTOR(width) JOIN(T, width)
 #define TO_BITS(x) JOIN(as_, UNSIGNED)((T)(x))

@@ -1,7 +1,7 @@
 // Comparisons and classes of floating-point numbers. True is 1 in a scalar and -1 in a vector.
 
-#define RELATION(name, parameters, truth)                \
-    SCALAR_WIDTH int name parameters { return truth; }   \
+#define RELATION(name, parameters, truth)              \
+    SCALAR_WIDTH int name parameters { return truth; } \
     VECTOR_WIDTHS SIGNED name parameters { return -(SIGNED)(truth); }
 
 RELATION(isequal, (T x, T y), x == y)

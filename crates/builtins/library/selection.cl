@@ -15,10 +15,10 @@ VECTOR_WIDTHS T select(T a, T b, UNSIGNED c) { return (SIGNED)c < 0 ? b : a; }
 #define PICK_8(x) ((index & 4) != 0 ? PICK_4(x.hi) : PICK_4(x.lo))
 #define PICK_16(x) ((index & 8) != 0 ? PICK_8(x.hi) : PICK_8(x.lo))
 #define MASK_WIDTHS __attribute__((widths(2, 4, 8, 16)))
-#define SHUFFLES(width)                                                                             \
-    MASK_WIDTHS T shuffle(UNWIDENED VECTOR(width) x, UNSIGNED index) { return PICK_##width(x); }    \
-    MASK_WIDTHS T shuffle2(UNWIDENED VECTOR(width) x, UNWIDENED VECTOR(width) y, UNSIGNED index) {  \
-        return (index & width) != 0 ? PICK_##width(y) : PICK_##width(x);                            \
+#define SHUFFLES(width)                                                                            \
+    MASK_WIDTHS T shuffle(UNWIDENED VECTOR(width) x, UNSIGNED index) { return PICK_##width(x); }   \
+    MASK_WIDTHS T shuffle2(UNWIDENED VECTOR(width) x, UNWIDENED VECTOR(width) y, UNSIGNED index) { \
+        return (index & width) != 0 ? PICK_##width(y) : PICK_##width(x);                           \
     }
 
 SHUFFLES(2) SHUFFLES(4) SHUFFLES(8) SHUFFLES(16)

@@ -5,9 +5,9 @@
 #define LIST(...) __VA_ARGS__
 
 // Defines `name`, and its _explicit forms with these orders and with a scope as well.
-#define WITH_ORDER_LIST(result, name, parameters, orders, body)                                     \
-    SINCE_2_0 result name parameters { body; }                                                      \
-    SINCE_2_0 result name##_explicit(LIST parameters, LIST orders) { body; }                        \
+#define WITH_ORDER_LIST(result, name, parameters, orders, body)              \
+    SINCE_2_0 result name parameters { body; }                               \
+    SINCE_2_0 result name##_explicit(LIST parameters, LIST orders) { body; } \
     SINCE_2_0 result name##_explicit(LIST parameters, LIST orders, memory_scope scope) { body; }
 #define WITH_ORDERS(result, name, parameters, body) \
     WITH_ORDER_LIST(result, name, parameters, (memory_order order), body)
@@ -27,21 +27,21 @@ static bool compare_and_swap(ATOMIC *p, T *expected, T desired) {
     return found == wanted;
 }
 
-#define COMPARE_EXCHANGE(name)                                                  \
-    WITH_ORDER_LIST(bool, name, (ATOMIC *p, T *expected, T desired),            \
-                    (memory_order success, memory_order failure),               \
+#define COMPARE_EXCHANGE(name)                                       \
+    WITH_ORDER_LIST(bool, name, (ATOMIC *p, T *expected, T desired), \
+                    (memory_order success, memory_order failure),    \
                     return compare_and_swap(p, expected, desired))
 
 COMPARE_EXCHANGE(atomic_compare_exchange_strong)
 COMPARE_EXCHANGE(atomic_compare_exchange_weak)
 
-#define FETCH_INTEGER(name)                                                     \
-    WITH_ORDERS(T, atomic_fetch_##name, (ATOMIC *p, T operand),                 \
+#define FETCH_INTEGER(name)                                     \
+    WITH_ORDERS(T, atomic_fetch_##name, (ATOMIC *p, T operand), \
                 return __adamant_atomic_##name((volatile SPACE T *)p, operand, SCOPE))
-#define FETCH_REAL(name, updated)                                               \
-    WITH_ORDERS(T, atomic_fetch_##name, (ATOMIC *p, T operand),                 \
-                T old = atomic_load(p);                                         \
-                while (!compare_and_swap(p, &old, updated)) {}                  \
+#define FETCH_REAL(name, updated)                               \
+    WITH_ORDERS(T, atomic_fetch_##name, (ATOMIC *p, T operand), \
+                T old = atomic_load(p);                         \
+                while (!compare_and_swap(p, &old, updated)) {}  \
                 return old)
 
 #if IS_REAL

@@ -6,19 +6,11 @@
 #include "../each/precision.h"
 #undef TEMPLATE
 
-#define FLAG_FUNCTIONS(space)                                                                   \
-    WITH_ORDERS(bool, atomic_flag_test_and_set, (volatile space atomic_flag *p),                \
-                return atomic_exchange((volatile space atomic_int *)p, 1) != 0)                 \
-    WITH_ORDERS(void, atomic_flag_clear, (volatile space atomic_flag *p),                       \
+#define FLAG_FUNCTIONS(space)                                                    \
+    WITH_ORDERS(bool, atomic_flag_test_and_set, (volatile space atomic_flag *p), \
+                return atomic_exchange((volatile space atomic_int *)p, 1) != 0)  \
+    WITH_ORDERS(void, atomic_flag_clear, (volatile space atomic_flag *p),        \
                 atomic_store((volatile space atomic_int *)p, 0))
 
 FLAG_FUNCTIONS(generic)
 FLAG_FUNCTIONS(local)
-
-// An address may be moved by a signed amount.
-#define ADDRESS_FUNCTIONS(space, name)                                                          \
-    WITH_ORDERS(ulong, name, (volatile space atomic_ulong *p, long operand),                    \
-                return name(p, (ulong)operand))
-
-ADDRESS_FUNCTIONS(generic, atomic_fetch_add)
-ADDRESS_FUNCTIONS(generic, atomic_fetch_sub)

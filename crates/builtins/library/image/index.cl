@@ -14,14 +14,14 @@ enum image_field {
 #include "sampler.cl"
 
 // Each kind's number of filtered axes, and whether it has layers, holds depth and takes a sampler.
-#define SHAPE_image1d_t (1, 0, 0, 1, )
-#define SHAPE_image1d_buffer_t (1, 0, 0, 0, )
-#define SHAPE_image1d_array_t (1, 1, 0, 1, )
-#define SHAPE_image2d_t (2, 0, 0, 1, )
-#define SHAPE_image2d_array_t (2, 1, 0, 1, )
-#define SHAPE_image2d_depth_t (2, 0, 1, 1, )
-#define SHAPE_image2d_array_depth_t (2, 1, 1, 1, )
-#define SHAPE_image3d_t (3, 0, 0, 1, )
+#define SHAPE_image1d_t (1, 0, 0, 1)
+#define SHAPE_image1d_buffer_t (1, 0, 0, 0)
+#define SHAPE_image1d_array_t (1, 1, 0, 1)
+#define SHAPE_image2d_t (2, 0, 0, 1)
+#define SHAPE_image2d_array_t (2, 1, 0, 1)
+#define SHAPE_image2d_depth_t (2, 0, 1, 1)
+#define SHAPE_image2d_array_depth_t (2, 1, 1, 1)
+#define SHAPE_image3d_t (3, 0, 0, 1)
 
 #define AXES APPLY(COLUMN_1, JOIN(SHAPE_, KIND))
 #define HAS_LAYERS APPLY(COLUMN_2, JOIN(SHAPE_, KIND))

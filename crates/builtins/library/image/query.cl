@@ -43,8 +43,8 @@ static bool contains(IMAGE image, int x, int y, int z) {
 }
 
 // The texel nearest to a coordinate.
-#define NEAREST(type)                                                                   \
-    static int3 nearest_texel(IMAGE image, uint sampler, COORDINATE(type) at) {         \
+#define NEAREST(type)                                                                        \
+    static int3 nearest_texel(IMAGE image, uint sampler, COORDINATE(type) at) {              \
         return (int3)(nearest_index(X_OF(at), FIELD(WIDTH), sampler), NEAREST_Y, NEAREST_Z); \
     }
 

@@ -42,10 +42,10 @@ static float4 sample(IMAGE image, uint sampler, COORDINATE(float) at) {
     return real_texel(image, SAMPLED(at));
 }
 
-#define READ(result, name, type, value)                                     \
-    result name(IMAGE image, sampler_t handle, COORDINATE(type) at) {       \
-        uint sampler = __adamant_sampler_bits(handle);                      \
-        return value;                                                       \
+#define READ(result, name, type, value)                               \
+    result name(IMAGE image, sampler_t handle, COORDINATE(type) at) { \
+        uint sampler = __adamant_sampler_bits(handle);                \
+        return value;                                                 \
     }
 #define READS(result, name, value) READ(result, name, int, value) READ(result, name, float, value)
 

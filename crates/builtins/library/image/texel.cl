@@ -21,8 +21,9 @@ static int texel_size(int order, int type) {
 #define IS_FLOATING(type) (type == CLK_FLOAT || type == CLK_HALF_FLOAT)
 #define IS_SRGB(order) (order == CLK_sRGBA || order == CLK_sBGRA)
 // The channel that stands for 1.0 in a normalised type.
-#define FULL_SCALE(type) \
-    (type == CLK_UNORM_INT8 ? 255.0f : type == CLK_SNORM_INT8 ? 127.0f : type == CLK_UNORM_INT16 ? 65535.0f : 32767.0f)
+#define FULL_SCALE(type)                                                 \
+    (type == CLK_UNORM_INT8 ? 255.0f : type == CLK_SNORM_INT8 ? 127.0f : \
+     type == CLK_UNORM_INT16 ? 65535.0f : 32767.0f)
 
 // A texel outside the image is all zeros, which in every order is the border colour.
 static uint4 load_words(global uchar *texel, int size, bool is_inside) {

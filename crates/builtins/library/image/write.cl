@@ -8,9 +8,9 @@ static void write_texel(IMAGE image, COORDINATE(int) at, uint4 color) {
                        channel_bits(TYPE), to_memory_order(color, ORDER));
 }
 
-#define WRITE(name, type, rgba)                                     \
-    void name(IMAGE image, COORDINATE(int) at, type color) {        \
-        write_texel(image, at, encode(rgba, TYPE));                 \
+#define WRITE(name, type, rgba)                              \
+    void name(IMAGE image, COORDINATE(int) at, type color) { \
+        write_texel(image, at, encode(rgba, TYPE));          \
     }
 
 #if HOLDS_DEPTH

@@ -6,11 +6,11 @@
     ANY_WIDTH half name(half x, half y) { return (half)name((float)x, (float)y); }
 #define HALF_WITH(name, type) \
     ANY_WIDTH half name(half x, type other) { return (half)name((float)x, other); }
-#define HALF_TWO_RESULTS(name)                          \
-    ANY_WIDTH half name(half x, half *second) {         \
-        float wide, first = name((float)x, &wide);      \
-        *second = (half)wide;                           \
-        return (half)first;                             \
+#define HALF_TWO_RESULTS(name)                     \
+    ANY_WIDTH half name(half x, half *second) {    \
+        float wide, first = name((float)x, &wide); \
+        *second = (half)wide;                      \
+        return (half)first;                        \
     }
 
 HALF_UNARY(acos) HALF_UNARY(acosh) HALF_UNARY(acospi)

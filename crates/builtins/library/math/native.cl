@@ -4,13 +4,13 @@
 #define T float
 
 // Scales in one step, so a result that is nearly subnormal is zero and one over 2^127.5 is infinite.
-#define NATIVE_EXPONENTIAL(name, log2_of_base, log_of_2)                          \
-    ANY_WIDTH float native_##name(float x) {                                      \
-        x = AT_MOST(x, (EXPONENT_BIAS + 1) * log_of_2);                           \
-        x = AT_LEAST(x, -EXPONENT_BIAS * log_of_2);                               \
-        float rounded = FMA(x, log2_of_base, ROUNDER + EXPONENT_BIAS);            \
-        float r = FMA(rounded - (ROUNDER + EXPONENT_BIAS), -log_of_2, x);         \
-        return FMA(r, name##_polynomial(r), 1) * POWER_OF_TWO(TO_BITS(rounded));  \
+#define NATIVE_EXPONENTIAL(name, log2_of_base, log_of_2)                         \
+    ANY_WIDTH float native_##name(float x) {                                     \
+        x = AT_MOST(x, (EXPONENT_BIAS + 1) * log_of_2);                          \
+        x = AT_LEAST(x, -EXPONENT_BIAS * log_of_2);                              \
+        float rounded = FMA(x, log2_of_base, ROUNDER + EXPONENT_BIAS);           \
+        float r = FMA(rounded - (ROUNDER + EXPONENT_BIAS), -log_of_2, x);        \
+        return FMA(r, name##_polynomial(r), 1) * POWER_OF_TWO(TO_BITS(rounded)); \
     }
 
 NATIVE_EXPONENTIAL(exp, LOG2_E, LN_2)

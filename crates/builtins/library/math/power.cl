@@ -9,7 +9,7 @@ static PAIR log_extended(T a) {
     T t = f * inverse, square = t * t, cube = t * square;
     T t_error = FMA(t, -0.5f * f, f - t) * inverse;
     T low = FMA(cube, atanh_polynomial(square), FMA(t_error, 0.25f * square, t_error));
-#if DIGITS > 24
+#if DIGITS > DIGITS_OF(float)
     // The range of double magnifies errors eight times more, so the cubic term is kept exactly too.
     T twelfth = 1.0 / 12;
     T cube_error = FMA(t, FMA(t, t, -square), FMA(t, square, -cube));

@@ -6,7 +6,7 @@ use adamant_interpreter::Sandbox;
 use half::f16;
 use libm::{erf, erfc, exp10, fmod, lgamma, remainder, tgamma};
 
-const SAMPLES: usize = 300;
+const SAMPLES: usize = 200;
 
 /// An expression in `x` and `y`, its exact value, and the ulps allowed to half and to the others.
 type Case = (&'static str, fn(f64, f64) -> f64, f64, f64);

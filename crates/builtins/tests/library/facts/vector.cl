@@ -16,7 +16,8 @@ FACTS(components) {
 FACTS(geometry) {
     SAME(dot((float4)(1, 2, 3, 4), (float4)(4, 3, 2, 1)), 20);
     ALL_SAME(cross((float3)(1, 0, 0), (float3)(0, 1, 0)), (float3)(0, 0, 1));
-    SAME(length((float2)(0x3p100f, 0x4p100f)), 0x5p100); SAME(length((double2)(0x3p-1074, 0x4p-1074)), 0x5p-1074);
+    SAME(length((float2)(0x3p100f, 0x4p100f)), 0x5p100);
+    SAME(length((double2)(0x3p-1074, 0x4p-1074)), 0x5p-1074);
     SAME(distance((half2)(300, 0), (half2)(0, 400)), 500);
     ALL_SAME(normalize((float3)(0, -INFINITY, 5)), (float3)(0, -1, 0));
     ALL_SAME(normalize((float2)0), (float2)0); ALL_SAME(normalize((float2)(0x1p-149f, 0)), (float2)(1, 0));
@@ -41,6 +42,7 @@ FACTS(atomics) {
     float expected = 0;
     CHECK(atomic_fetch_add_explicit(real, 1.0f, memory_order_relaxed) == 1.5f);
     CHECK(!atomic_compare_exchange_strong(real, &expected, 4.0f) && expected == 2.5f);
+    CHECK(atomic_fetch_sub((global atomic_ulong *)scratch + 1, 1) == 0 && scratch[3] == -1);
     global atomic_flag *flag = (global atomic_flag *)scratch + 1;
     CHECK(!atomic_flag_test_and_set(flag) && atomic_flag_test_and_set(flag));
 }
