@@ -11,9 +11,11 @@ use adamant_passes::flatten::flatten;
 use adamant_passes::hoist::hoist;
 use adamant_passes::inline::{self, Policy};
 use adamant_passes::legalise::legalise;
+use adamant_passes::merge::merge_groups;
 use adamant_passes::outline::outline_retries;
 use adamant_passes::promote::promote;
 use adamant_passes::scalarise::scalarise;
+use adamant_passes::schedule::schedule;
 use adamant_passes::simplify::{Settings, simplify};
 use adamant_passes::traits::Traits;
 use adamant_passes::truths::narrow_truths;
@@ -73,7 +75,16 @@ pub fn lower_optimized(
     pipeline.inline(OPTIMIZED_INLINING);
     pipeline.each("optimise", Pipeline::optimise);
 
-    let packing = Packing::choose(&pipeline.module, variant, isa);
+    let merged = merge_groups(&mut pipeline.module, variant, isa).and_then(|merged| {
+        let kernel = pipeline.module.kernels[0].function;
+        pipeline.simplify(kernel, 0);
+        let packing = Packing::choose(&pipeline.module, &merged, isa).ok()?;
+        Some((Packing { merged: true, ..packing }, merged))
+    });
+    let (packing, variant) = match &merged {
+        Some((packing, merged)) => (Ok(*packing), merged),
+        None => (Packing::choose(&pipeline.module, variant, isa), variant),
+    };
     let chosen = packing.unwrap_or(Packing::SCALAR);
     if packing.is_ok() {
         pipeline.each("outline", |pipeline, id| outline_retries(&mut pipeline.module, id));
@@ -84,7 +95,7 @@ pub fn lower_optimized(
         addresses::narrow(&mut pipeline.module, id, facts, chosen.lanes > 1);
         pipeline.simplify(id, 0);
     });
-    walk_rows(&mut pipeline.module, variant, chosen, is_regrouped);
+    walk_rows(&mut pipeline.module, variant, chosen, is_regrouped && !chosen.merged);
     let frames = pipeline.lower_groups(variant, chosen, isa);
 
     // The loops that unrolling meets here are those over a packet's lanes.
@@ -99,6 +110,7 @@ pub fn lower_optimized(
         legalise(&mut pipeline.module.functions[id], isa);
         pipeline.simplify(id, 0);
     });
+    pipeline.each_function("schedule", |function| schedule(function, isa));
     Lowered { module: pipeline.module, frames, packing }
 }
 

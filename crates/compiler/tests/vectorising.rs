@@ -81,6 +81,14 @@ fn what_a_group_shares_is_not_kept_for_each_work_item() {
 }
 
 #[test]
+fn lanes_span_groups_of_one_unless_they_have_local_memory() {
+    let single = Variant { unit_axes: [false, true, true], ..usual([1, 1, 1]) };
+    let packing = lowered(CONTIGUOUS[2], &single).packing.unwrap();
+    assert!(packing.merged && packing.lanes == 16);
+    assert_eq!(lowered(CONTIGUOUS[9], &single).packing, Err(Scalar::SingleItem));
+}
+
+#[test]
 fn a_matrix_product_is_tiled_across_rows() {
     let body = "float s = 0; for (int k = 0; k < n; k++) s += in[y * n + k] * in[k * n + x]; out[y * n + x] = s;";
     assert_eq!(lowered(body, &usual([16, 16, 1])).packing.unwrap().chunk(), [16, 4, 1]);

@@ -2,7 +2,7 @@
 
 use adamant_builtins::image_formats;
 use adamant_compiler::Language;
-use adamant_ir::{Access, ImageKind, Isa};
+use adamant_ir::{Access, ImageKind};
 use adamant_passes::abi::SUB_GROUP_SIZE;
 use adamant_runtime::device::{
     ChannelOrder, ChannelType, Description, DeviceKind, ImageFormat, ImageLimits, SupportedFormat,
@@ -21,7 +21,7 @@ pub(crate) const MAX_PRIVATE_BYTES: u64 = 256 << 20;
 /// The most private memory that a thread holds at once, for a work-group or a vector of work-items.
 pub(crate) const MAX_THREAD_BYTES: u64 = 2 << 30;
 
-pub(crate) fn describe(machine: &Machine, threads: u32, isa: Isa) -> Description {
+pub(crate) fn describe(machine: &Machine, threads: u32) -> Description {
     let max_allocation = machine.memory / 2;
     Description {
         kind: DeviceKind::Cpu,
@@ -48,8 +48,7 @@ pub(crate) fn describe(machine: &Machine, threads: u32, isa: Isa) -> Description
         preferred_group_multiple: GROUP_MULTIPLE,
         sub_group_size: SUB_GROUP_SIZE.into(),
         // Lanes are work-items, so a kernel gains nothing from vectors of its own.
-        preferred_vector_bytes: 0,
-        native_vector_bytes: 4 * u32::from(isa.lanes()),
+        vector_bytes: 0,
 
         images: ImageLimits {
             max_2d: 16384,

@@ -59,7 +59,7 @@ impl CpuDevice {
         let allowed = || std::thread::available_parallelism().map_or(1, |count| count.get() as u32);
         let threads = settings.threads.unwrap_or_else(allowed);
         Self {
-            description: description::describe(&machine, threads, settings.isa),
+            description: description::describe(&machine, threads),
             shared: Shared::leak(settings, &machine.identity, threads).into(),
             processor: machine.identity,
         }

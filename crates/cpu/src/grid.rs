@@ -52,6 +52,16 @@ impl Grid {
         self.local.iter().product()
     }
 
+    /// Small groups are handed out several at a time, so that lanes can span them.
+    pub fn groups_in_piece(&self, threads: u64) -> u64 {
+        let wanted = if self.group_items() < GROUP_MULTIPLE {
+            TILE_MULTIPLE[0] / self.group_items()
+        } else {
+            1
+        };
+        1 << wanted.min(self.count() / threads).max(1).ilog2()
+    }
+
     pub fn is_uniform(&self) -> bool {
         (0..3).all(|axis| self.range.global[axis].is_multiple_of(self.local[axis]))
     }

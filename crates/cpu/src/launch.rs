@@ -76,9 +76,17 @@ pub(crate) unsafe fn launch(
 impl Running<'_> {
     fn share_out(&self, crew: &mut Crew, work: &Work) -> Result<(), DeviceError> {
         let tiers = &self.kernel.tiers;
-        let pace = crew.run(self.grid.count(), tiers.group_pace(&self.grid), work);
+        let (count, each) = (self.grid.count(), self.grid.groups_in_piece(crew.threads()));
+        let run_pieces = |pieces: Range<u64>, scratch: &mut Scratch| {
+            work(pieces.start * each..count.min(pieces.end * each), scratch)
+        };
+        let pace = crew.run(
+            count.div_ceil(each),
+            tiers.group_pace(&self.grid).saturating_mul(each),
+            &run_pieces,
+        );
         self.printer.flush();
-        pace.map(|pace| tiers.record_group_pace(&self.grid, pace))
+        pace.map(|pace| tiers.record_group_pace(&self.grid, pace.div_ceil(each)))
     }
 
     fn needs(&self, code: &Code) -> Result<Needs, DeviceError> {

@@ -206,11 +206,9 @@ fn vector_width(about: &Description, name: cl_device_info) -> Option<cl_uint> {
             Some("cl_khr_fp16"),
         ),
     ];
-    let (preferred, _, size, needs) = types.into_iter().find(|it| name == it.0 || name == it.1)?;
-    let bytes =
-        if name == preferred { about.preferred_vector_bytes } else { about.native_vector_bytes };
+    let (_, _, size, needs) = types.into_iter().find(|it| name == it.0 || name == it.1)?;
     let present = needs.is_none_or(|extension| about.extensions.contains(&extension));
-    Some(if present { (bytes / size).clamp(1, 16) } else { 0 })
+    Some(if present { (about.vector_bytes / size).clamp(1, 16) } else { 0 })
 }
 
 /// The bits that go with those of these features that the device has.

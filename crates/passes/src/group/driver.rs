@@ -75,6 +75,11 @@ impl Driver<'_> {
                 builder.slot_address(slot)
             });
         let mut sizes = [0, 1, 2].map(|axis| self.query(builder, launch, Query::LocalSize, axis));
+        let mut groups_at_once = builder.constant(Type::I64, 1);
+        if self.packing.merged {
+            groups_at_once = builder.binary(BinaryOp::Sub, end_x, first_x);
+            sizes[0] = builder.binary(BinaryOp::Mul, sizes[0], groups_at_once);
+        }
         if self.packing.linear {
             let one = builder.constant(Type::I64, 1);
             sizes = [product(builder, sizes), one, one];
@@ -106,7 +111,7 @@ impl Driver<'_> {
         builder.block = group;
         self.run_group(builder, &scene, runners);
 
-        let next_x = builder.binary_const(BinaryOp::Add, params[0], 1);
+        let next_x = builder.binary(BinaryOp::Add, params[0], groups_at_once);
         let more = builder.compare(Compare::ULt, next_x, end_x);
         let done = builder.add_block();
         builder.branch(more, Edge::new(group, &[next_x]), done);

@@ -87,7 +87,7 @@ impl Packing {
         let lanes =
             if linear { items } else { row }.next_power_of_two().min(isa.lanes().into()) as u8;
         let lane_axis = if linear { 0 } else { lane_axis as u8 };
-        Some(Self { lanes, parts: 1, lane_axis, part_axis: lane_axis, linear })
+        Some(Self { lanes, parts: 1, lane_axis, part_axis: lane_axis, linear, merged: false })
     }
 
     /// This packing, and those on its axis and the next that suit the group as well as it does.

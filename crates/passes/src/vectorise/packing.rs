@@ -15,6 +15,8 @@ pub struct Packing {
     pub part_axis: u8,
     /// The group is treated as one row, in the order of linear local ids.
     pub linear: bool,
+    /// A run of groups is treated as one; see [`crate::merge`].
+    pub merged: bool,
 }
 
 /// Why a kernel runs one work-item at a time.
@@ -38,7 +40,8 @@ pub(crate) struct Fit {
 }
 
 impl Packing {
-    pub const SCALAR: Self = Self { lanes: 1, parts: 1, lane_axis: 0, part_axis: 0, linear: false };
+    pub const SCALAR: Self =
+        Self { lanes: 1, parts: 1, lane_axis: 0, part_axis: 0, linear: false, merged: false };
 
     pub(crate) fn one_part(self) -> Self {
         Self { parts: 1, ..self }

@@ -35,9 +35,8 @@ pub struct Description {
     pub preferred_group_multiple: u64,
     pub sub_group_size: u32,
     /// The size of the vectors that kernels should be written with; zero if scalars are best.
-    pub preferred_vector_bytes: u32,
-    /// The size of a vector register.
-    pub native_vector_bytes: u32,
+    /// It is reported as the native size too, since programs size their kernels by either.
+    pub vector_bytes: u32,
 
     pub images: ImageLimits,
     pub image_formats: Vec<SupportedFormat>,

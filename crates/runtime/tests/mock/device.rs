@@ -81,8 +81,7 @@ impl MockDevice {
             max_local_size: [64, 64, 4],
             preferred_group_multiple: 16,
             sub_group_size: 16,
-            preferred_vector_bytes: 0,
-            native_vector_bytes: 16,
+            vector_bytes: 0,
             images: ImageLimits {
                 max_2d: 64,
                 max_3d: 16,
