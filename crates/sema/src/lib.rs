@@ -66,8 +66,9 @@ fn translate(
         Warnings::Refuse => Some(Severity::Error),
     });
     let path = if options.file_name.is_empty() { "<source>" } else { &options.file_name };
-    let text = preprocess(path, source, &options.macros, includes, options, &diagnostics);
+    let mut text = preprocess(path, source, &options.macros, includes, options, &diagnostics);
     let program = check::check(&text, options, library, &diagnostics);
+    text.tokens = Vec::new();
     let sources = library.map(|_| &text.sources);
     let unit = (!diagnostics.has_errors())
         .then(|| lower::lower(&program, &text.symbols, sources, options, &diagnostics))

@@ -113,9 +113,11 @@ impl Checker<'_> {
         let is_modern = self.options.version >= Version::V2_0;
         Some(match name {
             "printf" => self.printf(arguments, span),
-            "to_global" if is_modern => self.to_space(name, Space::Global, arguments, span),
-            "to_local" if is_modern => self.to_space(name, Space::Local, arguments, span),
-            "to_private" if is_modern => self.to_space(name, Space::Private, arguments, span),
+            "to_global" if is_modern => self.narrow_to_space(name, Space::Global, arguments, span),
+            "to_local" if is_modern => self.narrow_to_space(name, Space::Local, arguments, span),
+            "to_private" if is_modern => {
+                self.narrow_to_space(name, Space::Private, arguments, span)
+            }
             "get_fence" if is_modern => self.get_fence(arguments, span),
             _ if let Some(target) = name.strip_prefix("as_") => {
                 let to = arithmetic_type(target)
@@ -181,7 +183,7 @@ impl Checker<'_> {
         self.add(ExprKind::Primitive(Op::InSpace(space), [pointer][..].into()), Type::BOOL, span)
     }
 
-    fn to_space(
+    fn narrow_to_space(
         &mut self,
         name: &str,
         space: Space,
@@ -402,11 +404,16 @@ impl Checker<'_> {
         let values = self.values(arguments)?;
         let (a, b, indices) = match values[..] {
             [a, b, ref indices @ ..]
-                if self.ty(a).is_vector() && self.ty(a) == self.ty(b) && WIDTHS.iter().any(|&width| indices.len() == width.into()) =>
+                if self.ty(a).is_vector()
+                    && self.ty(a) == self.ty(b)
+                    && WIDTHS.iter().any(|&width| indices.len() == width.into()) =>
             {
                 (a, b, indices)
             }
-            _ => return self.fail(span, "__builtin_shufflevector needs two vectors of one type, and 2, 3, 4, 8 or 16 indices"),
+            _ => {
+                return self
+                    .fail(span, "expected two vectors of one type, and 2, 3, 4, 8 or 16 indices");
+            }
         };
         let (element, width) = (self.ty(a).representation(), i128::from(self.ty(a).width()));
         self.sharing(a, |this, a| {

@@ -171,10 +171,14 @@ impl Checker<'_> {
     fn automatic_space(&self, ty: Qualified, initialized: bool, span: Span) -> Checked<Space> {
         let in_kernel = self.body.as_ref().is_some_and(|body| body.is_kernel);
         let fault = match ty.space() {
-            Space::Global | Space::Generic => format!("a variable in a function cannot be in the {} address space", ty.space()),
-            Space::Local if initialized => "a variable in the local address space cannot be initialised".into(),
+            Space::Global | Space::Generic => {
+                format!("a variable in a function cannot be in the {} address space", ty.space())
+            }
+            Space::Local if initialized => {
+                "a variable in the local address space cannot be initialised".into()
+            }
             Space::Local if !self.is_library() && (!in_kernel || self.names.depth() > 1) => {
-                "a variable in the local address space must be declared in the outermost scope of a kernel".into()
+                "a local variable must be declared in the outermost scope of a kernel".into()
             }
             space => return Ok(space),
         };

@@ -52,7 +52,7 @@ impl Checker<'_> {
         if open_array.is_none() {
             self.require_complete(ty, span)?;
         }
-        let mut parts = Parts::default();
+        let mut parts = Parts { list: Vec::with_capacity(1), ..Parts::default() };
         let length = self.initialize(ty, 0, initializer, &mut parts)?;
         let ty =
             open_array.map_or(ty, |array| self.program.types.array_of(array.element, Some(length)));

@@ -117,15 +117,23 @@ const SAMPLES: [&str; 5] = [
 ];
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 1000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig {
+        cases: 1000,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    })]
 
     /// `build` checks that the result is a valid module or an error.
     #[test]
     fn a_damaged_program_builds_or_is_refused(sample in 0..SAMPLES.len(), edits: [prop::sample::Index; 2]) {
-        let mut words: Vec<_> = SAMPLES[sample].split_inclusive(|c: char| !c.is_alphanumeric() && c != '_').collect();
+        let ends_word = |c: char| !c.is_alphanumeric() && c != '_';
+        let mut words: Vec<_> = SAMPLES[sample].split_inclusive(ends_word).collect();
         let [target, source] = edits.map(|edit| edit.index(words.len()));
         words[target] = words[source];
-        let prelude = "#define V(...) (__VA_ARGS__)\n#define FACT(...) if (!(__VA_ARGS__)) return 1\n#define IS(...)\n";
+        let prelude = "#define V(...) (__VA_ARGS__)
+            #define FACT(...) if (!(__VA_ARGS__)) return 1
+            #define IS(...)\n";
         build(&(prelude.to_string() + &words.concat()), Version::V1_2);
     }
 }

@@ -1,6 +1,6 @@
 //! Expressions, by precedence climbing.
 
-use super::{Parsed, Parser};
+use super::{Parsed, Parser, push};
 use crate::ast::{
     BinaryOp, Conditional, Declarator, Designator, Expr, ExprKind, Link, Measure, Operand,
     PrefixOp, Specifiers, Suffix, TypeName, TypeSpecifier,
@@ -60,11 +60,8 @@ impl Parser<'_> {
         let mut links = Vec::new();
         while let Some(op) = BinaryOp::of(self.kind()).filter(|op| op.precedence() >= least) {
             let span = self.advance().span();
-            links.push(Link {
-                op,
-                span,
-                operand: self.nested(|this| this.binary(op.precedence() + 1))?,
-            });
+            let operand = self.nested(|this| this.binary(op.precedence() + 1))?;
+            push(&mut links, Link { op, span, operand });
         }
         Ok(self.link(first, links))
     }
@@ -171,7 +168,7 @@ impl Parser<'_> {
                 return Ok(self.node(base.span, ExprKind::Postfix(Box::new(base), suffixes)));
             };
             self.deepen()?;
-            suffixes.push((suffix, self.since(base.span)));
+            push(&mut suffixes, (suffix, self.since(base.span)));
         }
     }
 

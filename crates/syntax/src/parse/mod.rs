@@ -19,6 +19,14 @@ struct Reported;
 
 type Parsed<T> = Result<T, Reported>;
 
+/// Most lists in a tree have one element, for which `Vec::push` would allocate room for four.
+fn push<T>(list: &mut Vec<T>, element: T) {
+    if list.is_empty() {
+        list.reserve_exact(1);
+    }
+    list.push(element);
+}
+
 /// Yields the items of a translation unit, one at a time.
 pub struct Parser<'a> {
     tokens: &'a [Token],
@@ -179,7 +187,7 @@ impl<'a> Parser<'a> {
     ) -> Parsed<Vec<T>> {
         let mut elements = Vec::new();
         while self.kind() != close || (close != Kind::RightBrace && !elements.is_empty()) {
-            elements.push(element(self)?);
+            push(&mut elements, element(self)?);
             if !self.eat(Kind::Comma) {
                 break;
             }

@@ -110,12 +110,13 @@ impl Preprocessor<'_> {
             match name.text(&self.symbols) {
                 "if" | "ifdef" | "ifndef" => depth += 1,
                 "endif" if depth > 0 => depth -= 1,
-                "elif" | "elifdef" | "elifndef" | "else" | "endif" if depth == 0 => {
-                    if self.end_group(name) {
+                word => {
+                    let ends_group =
+                        matches!(word, "elif" | "elifdef" | "elifndef" | "else" | "endif");
+                    if ends_group && depth == 0 && self.end_group(name) {
                         return;
                     }
                 }
-                _ => {}
             }
         }
     }
