@@ -86,7 +86,8 @@ impl<'a> Scheduler<'a> {
         if !ty.is_vector() || has_own_file || self.function.as_const(value).is_some() {
             return 0;
         }
-        (ty.bytes().max(4) * u64::from(ty.lanes)).div_ceil(4 * u64::from(self.isa.lanes())) as i64
+        (if ty.is_bool() { 4 } else { ty.bytes() } * u64::from(ty.lanes))
+            .div_ceil(4 * u64::from(self.isa.lanes())) as i64
     }
 
     /// The results of an instruction that this block reads.

@@ -14,8 +14,8 @@ use crate::variant::Variant;
 const PRIVATE_BYTES: u64 = 8 << 20;
 /// Several parts are tried only while their private memory is under this size, to stay in cache.
 const CACHED_BYTES: u64 = 32 << 10;
-/// The most instructions, over all parts, that are worth LLVM's time.
-const CODE_BUDGET: usize = 2400;
+/// The most instructions that further parts may add to LLVM's work.
+const CODE_BUDGET: usize = 1600;
 
 impl Packing {
     /// A packet for each sub-group, if the kernel has sub-group functions.
@@ -49,16 +49,20 @@ impl Packing {
         let loops = close_loops(&mut kernel);
         let size = kernel.placed_insts().count();
         let affordable = |packing: &Self| {
-            packing.parts == 1
-                || (usize::from(packing.parts) * size <= CODE_BUDGET
-                    && u64::from(packing.parts) * private_bytes <= CACHED_BYTES)
+            let packets = packing.parts * (packing.lanes / first.lanes);
+            packets == 1
+                || (usize::from(packing.parts - 1) * size <= CODE_BUDGET
+                    && u64::from(packets) * private_bytes <= CACHED_BYTES)
         };
         let timed = |packing: Self| {
             let time = Estimate::new(&kernel, &loops, packing, isa).vector();
             // Programs are written for neighbours along the first axis; another must be much better.
-            (if packing.lane_axis == first.lane_axis { time } else { time * 3 / 2 }, packing)
+            let time = if packing.lane_axis == first.lane_axis { time } else { time * 3 / 2 };
+            // Masks and conversions that span two registers cost more than is estimated.
+            (if packing.lanes == first.lanes { time } else { time * 4 / 3 }, packing)
         };
-        let candidates = first.alternatives(variant).filter(affordable).map(timed);
+        let candidates =
+            first.alternatives(variant, first.lanes == isa.lanes()).filter(affordable).map(timed);
         let (time, best) =
             candidates.min_by_key(|&(time, _)| time).expect("the first is a candidate");
         if Estimate::new(&kernel, &loops, first, isa).scalar() < time {
@@ -91,7 +95,7 @@ impl Packing {
     }
 
     /// This packing, and those on its axis and the next that suit the group as well as it does.
-    fn alternatives(self, variant: &Variant) -> impl Iterator<Item = Self> {
+    fn alternatives(self, variant: &Variant, may_widen: bool) -> impl Iterator<Item = Self> {
         let is_usable = move |axis: &u8| {
             *axis == self.lane_axis
                 || (*axis < 3
@@ -105,7 +109,9 @@ impl Packing {
         let all = pairs.flat_map(move |(lane_axis, part_axis)| {
             [1, 2, 4].map(|parts| Self { parts, lane_axis, part_axis, ..self })
         });
-        all.filter(move |other| {
+        // Twice the lanes fill registers better where values are bytes or shorts.
+        let wide = [1, 2].map(|parts| Self { lanes: 2 * self.lanes, parts, ..self });
+        all.chain(wide.into_iter().filter(move |_| may_widen)).filter(move |other| {
             let (fit, own) = (other.fit(variant), self.fit(variant));
             let suits =
                 fit.sometimes && (fit.always || !own.always || variant.local_size.is_none());

@@ -6,6 +6,8 @@ use super::bundles::{self, Bundle};
 use super::{Lanes, Packing, Shape, Shapes};
 use crate::analysis::loops::Loops;
 
+/// The work-items that times are given for.
+const ITEMS: u64 = 128;
 /// Each loop is taken to make 2 to the power of this many trips.
 const TRIPS_LOG: usize = 3;
 /// What a scalar branch on data loses to misprediction, on average.
@@ -25,7 +27,7 @@ impl<'a> Estimate<'a> {
         Self { function, loops, shapes: Shapes::of_kernel(function, loops, packing), packing, isa }
     }
 
-    /// The time for four packets.
+    /// The time for [`ITEMS`] work-items.
     pub fn vector(&self) -> u64 {
         let weighted = |&block: &Block| {
             // A loop that lanes leave one by one runs for as long as the last of them.
@@ -34,7 +36,8 @@ impl<'a> Estimate<'a> {
             let waste = if is_ragged { 10 + u64::from(self.packing.parts) } else { 8 };
             self.vector_block(block) * self.trips(block) * waste / 8
         };
-        self.loops.order.iter().map(weighted).sum::<u64>() * 4 / u64::from(self.packing.parts)
+        self.loops.order.iter().map(weighted).sum::<u64>() * ITEMS
+            / self.packing.chunk().iter().product::<u64>()
     }
 
     /// The time for as many work-items, one after another.
@@ -44,7 +47,7 @@ impl<'a> Estimate<'a> {
             (issue + if self.shapes.diverges(block) { MISPREDICTION } else { 1 })
                 * self.trips(block)
         };
-        self.loops.order.iter().map(weighted).sum::<u64>() * 4 * u64::from(self.packing.lanes)
+        self.loops.order.iter().map(weighted).sum::<u64>() * ITEMS
     }
 
     fn trips(&self, block: Block) -> u64 {
@@ -62,7 +65,8 @@ impl<'a> Estimate<'a> {
     /// The vector registers that a value fills.
     fn registers(&self, value: Value) -> u64 {
         let shape = self.shapes.of(value);
-        let bytes = self.function.ty(value).bytes().max(4) * u64::from(self.packing.lanes);
+        let ty = self.function.ty(value);
+        let bytes = if ty.is_bool() { 4 } else { ty.bytes() } * u64::from(self.packing.lanes);
         u64::from(shape.is_varying())
             * bytes.div_ceil(4 * u64::from(self.isa.lanes()))
             * self.copies(shape)
@@ -105,9 +109,10 @@ impl<'a> Estimate<'a> {
         let shape = self.shapes.of(bundle.pointer);
         let (members, size) = (bundle.members.len() as u64, bundle.members[0].ty.bytes());
         let lanes = u64::from(self.packing.lanes);
+        let registers = |size: u64| (size * lanes).div_ceil(4 * u64::from(self.isa.lanes()));
         let each = match shape.lanes.likely().map(i64::unsigned_abs) {
-            Some(stride) if stride <= size => 2,
-            Some(stride) if stride <= 4 * size => 8,
+            Some(stride) if stride <= size => 2 * registers(size),
+            Some(stride) if stride <= 4 * size => 8 * registers(size.max(2)),
             _ if members >= 3 => 2 * lanes,
             _ if self.isa == Isa::Avx512 => 4 * lanes,
             _ => 8 * lanes,

@@ -84,7 +84,14 @@ impl Widener<'_> {
     fn many_addresses(&mut self, bundle: &Bundle, part: usize, mask: Value) -> Values {
         let stored = bundle.members.iter().filter(|_| bundle.is_store);
         let stored: Values = stored.map(|member| self.vector(member.value, part)).collect();
-        let transfer = Transfer::new(&mut self.builder, self.vectoriser.isa, bundle, &stored, mask);
+        let transfer = Transfer::new(
+            &mut self.builder,
+            self.vectoriser.isa,
+            bundle,
+            &stored,
+            mask,
+            self.shapes.of(bundle.pointer).lanes.likely(),
+        );
         let words = match self.shapes.of(bundle.pointer).lanes {
             Lanes::Stride(stride) => {
                 let first = self.scalar(bundle.pointer, part);

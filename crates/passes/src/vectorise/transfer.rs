@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use adamant_ir::{BinaryOp, Builder, Isa, Memory, Op, Type, Value, Values};
+use adamant_ir::{BinaryOp, Builder, Compare, Isa, Memory, Op, Type, Value, Values};
 
 use super::bundles::{Bundle, Member};
 use super::lanes::LaneOps;
@@ -46,36 +46,24 @@ impl<'a> Transfer<'a> {
         bundle: &'a Bundle,
         stored: &[Value],
         mask: Value,
+        stride: Option<i64>,
     ) -> Self {
         let members = &bundle.members[..];
         let mut words: Vec<Word> = Vec::new();
         while let start = words.last().map_or(0, |word| word.members.end)
-            && start < members.len()
+            && let Some(first) = members.get(start)
         {
-            let first = members[start];
-            let fills = |bytes: i64| {
-                let mut end = first.offset;
-                let adjacent = |member: &&Member| {
-                    std::mem::replace(&mut end, member.offset + member.ty.bytes() as i64)
-                        == member.offset
-                };
-                let mut ends = members[start..]
-                    .iter()
-                    .take_while(adjacent)
-                    .map(|member| member.offset + member.ty.bytes() as i64);
-                Some((
-                    ends.position(|end| end == first.offset + bytes)? + 1,
-                    Type::int(bytes as u64)?,
-                ))
-            };
-            let packed = (first.ty.bytes() < 4).then(|| fills(4).or(fills(2))).flatten();
+            // Records of three, such as RGB pixels, are best shuffled apart as they are.
+            let packs = first.ty.bytes() < 4
+                && stride != Some(3 * first.ty.bytes() as i64)
+                && !first.memory.volatile;
+            let packed =
+                packs.then(|| packed_word(&members[start..], bundle.is_store, stride)).flatten();
             let (count, mut ty) = packed.unwrap_or((1, first.ty));
-            if members.len() > 1 {
-                ty = words
-                    .last()
-                    .map(|word| word.ty)
-                    .filter(|last| count == 1 && last.bits() == ty.bits())
-                    .unwrap_or(ty);
+            if let Some(last) =
+                words.last().filter(|last| count == 1 && last.ty.bits() == ty.bits())
+            {
+                ty = last.ty;
             }
             let range = start..start + count;
             let value = bundle
@@ -100,12 +88,14 @@ impl<'a> Transfer<'a> {
         let mut values = Values::new();
         for (word, &vector) in self.words.iter().zip(loaded) {
             for member in &self.members[word.members.clone()] {
-                values.push(if word.members.len() == 1 {
+                values.push(if word.ty.bits() == member.ty.bits() {
                     builder.bitcast(vector, member.ty)
                 } else {
+                    let bits = builder
+                        .bitcast(vector, Type::int(word.ty.bytes()).expect("a word is a scalar"));
                     let shifted = builder.binary_const(
                         BinaryOp::LShr,
-                        vector,
+                        bits,
                         8 * (member.offset - word.offset) as u64,
                     );
                     builder.resize(shifted, member.ty, false)
@@ -276,6 +266,18 @@ impl<'a> Transfer<'a> {
         let mut index = 0;
         while let Some(word) = self.words.get(index) {
             let base = builder.offset_const(base, word.offset);
+            if word.ty.bytes() < 4 && !self.is_store && !self.memory.volatile {
+                let fits = |next: &&Word| next.offset + next.ty.bytes() as i64 <= word.offset + 4;
+                let count = self.words[index..].iter().take_while(fits).count();
+                loaded.extend(self.small_words(
+                    builder,
+                    &self.words[index..index + count],
+                    base,
+                    offsets,
+                ));
+                index += count;
+                continue;
+            }
             let count = self.row_at(index);
             let ty = word.ty.with_lanes(self.lanes);
             loaded.extend(match (count, word.value) {
@@ -298,6 +300,46 @@ impl<'a> Transfer<'a> {
             index += count.unwrap_or(1);
         }
         loaded
+    }
+
+    /// Gathers words that span at most four bytes, by one 32-bit gather. It starts at the aligned
+    /// address below them if they fit from there, so it reads no aligned word that they do not touch.
+    fn small_words(
+        &self,
+        builder: &mut Builder,
+        words: &[Word],
+        base: Value,
+        offsets: Value,
+    ) -> Values {
+        let (first, last) = (&words[0], &words[words.len() - 1]);
+        let span = (last.offset - first.offset) as u64 + last.ty.bytes();
+        let (ty, address) = (builder.ty(offsets), builder.bitcast(base, Type::I64));
+        let address = builder.resize(address, ty.lane(), false);
+        let address = builder.splat(address, self.lanes);
+        let addresses = builder.binary(BinaryOp::Add, address, offsets);
+        let mut before = builder.binary_const(BinaryOp::And, addresses, 3);
+        let (fits, zero) =
+            (builder.compare_const(Compare::SLe, before, 4 - span), builder.constant(ty, 0));
+        before = builder.select(fits, before, zero);
+
+        let starts = builder.binary(BinaryOp::Sub, offsets, before);
+        let whole = builder.value(
+            Op::Gather(self.memory),
+            &[base, starts, self.mask],
+            Type::I32.with_lanes(self.lanes),
+        );
+        let before = builder.resize(before, Type::I32, false);
+        let skipped = builder.binary_const(BinaryOp::Shl, before, 3);
+        let wanted = builder.binary(BinaryOp::LShr, whole, skipped);
+        let own = |word: &Word| {
+            let shifted = builder.binary_const(
+                BinaryOp::LShr,
+                wanted,
+                8 * (word.offset - first.offset) as u64,
+            );
+            builder.resize(shifted, word.ty, false)
+        };
+        words.iter().map(own).collect()
     }
 
     /// Moves 16 bytes for each lane. Vector `i` of the square holds the rows of lanes `i`,
@@ -340,6 +382,25 @@ impl<'a> Transfer<'a> {
         }
         transpose(builder, square).into_iter().take(words.len()).collect()
     }
+}
+
+/// How many of these small members make the next word, and its type.
+fn packed_word(members: &[Member], is_store: bool, stride: Option<i64>) -> Option<(usize, Type)> {
+    let first = members[0];
+    let word = |ty: Type| {
+        let end = first.offset + ty.bytes() as i64;
+        let inside =
+            members.iter().take_while(|member| member.offset + member.ty.bytes() as i64 <= end);
+        let (count, filled) =
+            inside.fold((0, 0), |(count, filled), member| (count + 1, filled + member.ty.bytes()));
+        // What shares an aligned word with a member may be read, though not written.
+        let is_readable = !is_store
+            && u64::from(first.memory.align) >= ty.bytes()
+            && stride != Some(first.ty.bytes() as i64);
+        let straddles = members.get(count).is_some_and(|next| next.offset < end);
+        (filled == ty.bytes() || (is_readable && !straddles)).then_some((count, ty))
+    };
+    word(Type::I32).or_else(|| word(Type::I16))
 }
 
 fn pack(builder: &mut Builder, members: &[Member], values: &[Value], ty: Type) -> Value {

@@ -87,6 +87,19 @@ pub(super) fn store(builder: &mut Builder, place: Place, lanes: &[Value]) {
             builder.effect(Op::Store(memory), &[address, value]);
         }
     }
+    // Filling the padding of a whole 3-vector lets neighbouring vectors be stored as one block.
+    let is_whole = (0..3).all(|position| place.lanes.get(position) == position);
+    if let (&[x, _, _], 3) = (lanes, place.stored_width)
+        && is_whole
+        && !place.volatile
+    {
+        let offset = 3 * builder.ty(x).bytes();
+        let args = [
+            builder.offset_const(place.address, offset as i64),
+            builder.constant(builder.ty(x), 0),
+        ];
+        builder.effect(Op::Store(Memory::aligned(place.align_at(offset))), &args);
+    }
 }
 
 pub(super) fn copy(builder: &mut Builder, types: &Types, target: Place, source: Place) {
