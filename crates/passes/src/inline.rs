@@ -15,6 +15,9 @@ pub const MAX_FLAT_SIZE: u64 = 4_000_000;
 /// A function that may wait for another work-item is inlined up to this size.
 const LARGEST_WAITING: u64 = 1 << 16;
 
+/// About one in this many instructions of an image function is left for any one format.
+const IMAGE_FOLDING: u64 = 16;
+
 /// How much to inline by choice.
 #[derive(Clone, Copy)]
 pub struct Policy {
@@ -53,21 +56,11 @@ pub struct Choice {
 
 /// Each function is judged by its size once the calls within it are inlined.
 pub fn choose(module: &Module, policy: Policy) -> Choice {
-    let order = callees_first(module);
-    let mut call_sites = SecondaryMap::<FuncId, u32>::new();
-    module
-        .functions
-        .values()
-        .flat_map(|function| function.callees())
-        .for_each(|id| call_sites[id] += 1);
-    let original: u64 =
-        module.functions.values().map(|function| function.placed_insts().count() as u64).sum();
-
-    let waits = waiting_functions(module);
-
+    let calls = Calls::new(module);
+    let original = calls.order.iter().map(|&id| calls.own_size(id)).sum::<u64>();
     let mut threshold = policy.largest_callee;
     loop {
-        let choice = choose_below(module, &order, &call_sites, &waits, threshold);
+        let choice = calls.choose_below(threshold);
         if threshold == 0 || choice.size <= original + policy.growth {
             return choice;
         }
@@ -75,57 +68,84 @@ pub fn choose(module: &Module, policy: Policy) -> Choice {
     }
 }
 
+struct Calls<'a> {
+    module: &'a Module,
+    order: Vec<FuncId>,
+    sites: SecondaryMap<FuncId, u32>,
+    waits: SecondaryMap<FuncId, bool>,
+    /// The library's image functions and their helpers, most of which folds away with a format.
+    is_image_code: SecondaryMap<FuncId, bool>,
+}
+
+/// A function with the calls in it inlined.
 #[derive(Clone, Copy, Default)]
 struct Flat {
     size: u64,
     depth: u32,
     synchronises: bool,
+    /// Only the kernel itself can give way to other work-items while it waits.
     waits: bool,
     uses_images: bool,
 }
 
-fn choose_below(
-    module: &Module,
-    order: &[FuncId],
-    call_sites: &SecondaryMap<FuncId, u32>,
-    waits: &SecondaryMap<FuncId, bool>,
-    threshold: u64,
-) -> Choice {
-    let mut choice = Choice { inlined: SecondaryMap::new(), size: 0 };
-    let mut flats = SecondaryMap::<FuncId, Flat>::new();
-    for &id in order {
-        let function = &module.functions[id];
-        let mut flat = Flat::default();
-        for inst in function.placed_insts() {
-            let mut size = 1;
-            match inst.op {
-                ref op if is_collective(op) => flat.synchronises = true,
-                Op::Image(_) => flat.uses_images = true,
-                Op::Call(callee) if choice.inlined[callee] => {
-                    size = flats[callee].size;
-                    flat.depth = flat.depth.max(flats[callee].depth + 1);
-                    flat.synchronises |= flats[callee].synchronises;
-                    flat.waits |= flats[callee].waits;
-                    flat.uses_images |= flats[callee].uses_images;
-                }
-                _ => {}
+impl<'a> Calls<'a> {
+    fn new(module: &'a Module) -> Self {
+        let (order, waits) = (callees_first(module), waiting_functions(module));
+        let (mut sites, mut is_image_code) =
+            (SecondaryMap::new(), SecondaryMap::<FuncId, bool>::new());
+        for &id in order.iter().rev() {
+            let function = &module.functions[id];
+            is_image_code[id] |=
+                function.placed_insts().any(|inst| matches!(inst.op, Op::Image(_)));
+            for callee in function.callees() {
+                sites[callee] += 1;
+                is_image_code[callee] |= is_image_code[id];
             }
-            flat.size = flat.size.saturating_add(size);
         }
-        // Only the kernel itself can give way to other work-items while it waits.
-        flat.waits |= waits[id];
-        // Most of an image function folds away once it meets its image's format.
-        let weight = if flat.uses_images { flat.size / 256 } else { flat.size };
-        let wanted = function.inlining != Inlining::Never
-            && flat.depth < MAX_DEPTH
-            && (call_sites[id] == 1 || weight < threshold);
-        let is_entry = module.kernels.iter().any(|kernel| kernel.function == id);
-        choice.inlined[id] = function.linkage != Linkage::Import
-            && (flat.synchronises || (flat.waits && flat.size < LARGEST_WAITING) || wanted);
-        if is_entry || !choice.inlined[id] {
-            choice.size = choice.size.saturating_add(flat.size);
-        }
-        flats[id] = flat;
+        Self { module, order, sites, waits, is_image_code }
     }
-    choice
+
+    fn own_size(&self, id: FuncId) -> u64 {
+        let size = self.module.functions[id].placed_insts().count() as u64;
+        if self.is_image_code[id] { size.div_ceil(IMAGE_FOLDING) } else { size }
+    }
+
+    fn choose_below(&self, threshold: u64) -> Choice {
+        let mut choice = Choice { inlined: SecondaryMap::new(), size: 0 };
+        let mut flats = SecondaryMap::<FuncId, Flat>::new();
+        for &id in &self.order {
+            let function = &self.module.functions[id];
+            let mut flat = Flat {
+                size: self.own_size(id),
+                depth: 0,
+                synchronises: function.placed_insts().any(|inst| is_collective(&inst.op)),
+                waits: self.waits[id],
+                uses_images: self.is_image_code[id],
+            };
+            for inner in function
+                .callees()
+                .filter(|&callee| choice.inlined[callee])
+                .map(|callee| flats[callee])
+            {
+                flat.size = flat.size.saturating_add(inner.size);
+                flat.depth = flat.depth.max(inner.depth + 1);
+                flat.synchronises |= inner.synchronises;
+                flat.waits |= inner.waits;
+                flat.uses_images |= inner.uses_images;
+            }
+            // An image's format is known only in the kernel, so the way to it is worth more.
+            let largest = if flat.uses_images { threshold * 256 } else { threshold };
+            let wanted = function.inlining != Inlining::Never
+                && flat.depth < MAX_DEPTH
+                && (self.sites[id] == 1 || flat.size < largest);
+            let needed = flat.synchronises || (flat.waits && flat.size < LARGEST_WAITING);
+            choice.inlined[id] = function.linkage != Linkage::Import && (needed || wanted);
+            if !choice.inlined[id] || self.module.kernels.iter().any(|kernel| kernel.function == id)
+            {
+                choice.size = choice.size.saturating_add(flat.size);
+            }
+            flats[id] = flat;
+        }
+        choice
+    }
 }

@@ -12,7 +12,8 @@ use std::fmt::Write;
 
 use adamant_ir::cfg::Cfg;
 use adamant_ir::{
-    Block, FuncId, Function, InstData, Isa, Linkage, Module, Op, Scalar, Terminator, Type, Value,
+    Block, FuncId, Function, Inlining, InstData, Isa, Linkage, Module, Op, Scalar, Terminator,
+    Type, Value,
 };
 
 use self::writer::{Operand, Writer, line};
@@ -59,8 +60,11 @@ impl FunctionWriter<'_> {
             self.out.declarations.insert(format!("declare {results} {name}({params})\n"));
             return;
         }
+        // The library, which has no locations, keeps only its rare paths out of line.
+        let is_rare = function.inlining == Inlining::Never && !function.loc.is_known() && !is_entry;
+        let cold = if is_rare { "cold noinline " } else { "" };
         let linkage = if is_entry { "" } else { "internal " };
-        let _ = writeln!(self.out.text, "define {linkage}{results} {name}({params}) #0 {{");
+        let _ = writeln!(self.out.text, "define {linkage}{results} {name}({params}) {cold}#0 {{");
 
         let cfg = Cfg::new(function);
         for &block in cfg.order() {
