@@ -12,6 +12,7 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use crate::analysis::pointers::{Object, Origins, access};
+use crate::analysis::polling::waiting_functions;
 use crate::edit::{expand_insts, types_of};
 use crate::variant::{SMALL_OBJECT_BYTES, Variant};
 
@@ -158,10 +159,11 @@ pub(crate) fn readdress(
 /// `variant` is given for the kernel itself, whose parameters it describes. Scalar code does better
 /// with its 64-bit addresses, and keeps them.
 pub fn narrow(module: &mut Module, id: FuncId, variant: Option<&Variant>, for_vectors: bool) {
+    let knows_writers = variant.is_some_and(|facts| facts.distinct_objects) && !has_unseen_writers(module, id);
     let (function, globals) = (&mut module.functions[id], &module.globals);
     let origins = Origins::new(function);
     let written = written_objects(function, &origins)
-        .filter(|_| variant.is_some_and(|facts| facts.distinct_objects));
+        .filter(|_| knows_writers);
     readdress(function, |builder, op, pointer, _| {
         let object = origins.object(pointer)?;
         let (small, start_type) = match object {
@@ -185,6 +187,16 @@ pub fn narrow(module: &mut Module, id: FuncId, variant: Option<&Variant>, for_ve
         }
         Some(sum.emit_address(builder, start))
     });
+}
+
+/// Whether an argument's memory may change by other means than the kernel's own pointers to it: in
+/// a callee that loads a pointer, or at the hands of whoever the kernel synchronises with.
+fn has_unseen_writers(module: &Module, kernel: FuncId) -> bool {
+    waiting_functions(module).values().any(|&waits| waits)
+        || module.functions.iter().any(|(id, function)| {
+            function.placed_insts().any(|inst| matches!(inst.op, Op::AtomicLoad(_)))
+                || (id != kernel && written_objects(function, &Origins::new(function)).is_none())
+        })
 }
 
 /// The objects that a function may write to; none if they cannot be told.
