@@ -15,8 +15,15 @@ use crate::api::{self, Api, Message, Ref};
 use crate::target::Names;
 use crate::{Error, host_isa, locate};
 
-/// LLVM's scheduler would undo the interleaving of independent packets, so instructions keep their order.
-const OPTIONS: [&CStr; 3] = [c"adamant", c"-enable-misched=false", c"-pre-RA-sched=source"];
+/// Instructions keep the order that we give them. LLVM's schedulers would undo the interleaving of
+/// packets, and take quadratic time on long blocks.
+const OPTIONS: [&CStr; 5] = [
+    c"adamant",
+    c"-pre-RA-sched=source",
+    c"-enable-misched=false",
+    c"-enable-post-misched=false",
+    c"-disable-post-ra",
+];
 
 /// How much LLVM does before it selects instructions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
