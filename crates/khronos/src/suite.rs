@@ -10,6 +10,9 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::journal::Verdict;
 
+/// This program would run all its tests if its first argument named one.
+const DROPS_FIRST_ARGUMENT: &str = "test_non_uniform_work_group";
+
 /// One line of a list: a program with its options, and the tests to take from it.
 pub struct Suite {
     pub name: String,
@@ -69,11 +72,14 @@ impl Suite {
             Some(prefix) => name.starts_with(prefix),
             None => word == name || word == "all",
         };
-        let (choices, options): (Vec<_>, Vec<_>) = self
+        let (choices, mut options): (Vec<_>, Vec<_>) = self
             .words
             .iter()
             .cloned()
             .partition(|word| names.iter().any(|name| chooses(word, name)));
+        if self.program.ends_with(DROPS_FIRST_ARGUMENT) {
+            options.insert(0, "all".into());
+        }
         let chosen =
             |name: &&&str| choices.is_empty() || choices.iter().any(|word| chooses(word, name));
         let test = |name: &&str| {
