@@ -47,8 +47,7 @@ kernel void switching(volatile global int *tiers_seen, global int *visits)
 "#;
 
 /// Code that does nothing, but takes a while to compile.
-const BALLAST: &str =
-    "if (visits[0] < 0) { TEN(TEN(TEN(noise = noise * noise + visits[noise];))) }";
+const BALLAST: &str = "if (visits[0] < 0) { TEN(TEN(TEN(noise = noise * noise + lane;))) }";
 
 fn run_switching(scratch: &Scratch, ballast: &str) -> Command {
     scratch.write("case.cl", SWITCHING.replace("BALLAST", ballast));
