@@ -28,12 +28,12 @@ args = ["tiers_seen", "visits"]
 
 kernel void switching(volatile global int *tiers_seen, global int *visits)
 {
-    // A race that shows whether work-items run side by side.
+    // A race that shows whether work-items run side by side: the first or the last lane wins it.
     volatile local int last;
     int lane = get_local_id(0);
     last = lane;
     int side_by_side = last != lane;
-    if (lane == 0)
+    if (lane == 1)
         tiers_seen[side_by_side] = 1;
 
     // Groups dawdle until vector code has been seen, so the launch outlasts any compile.
