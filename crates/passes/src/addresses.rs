@@ -159,11 +159,11 @@ pub(crate) fn readdress(
 /// `variant` is given for the kernel itself, whose parameters it describes. Scalar code does better
 /// with its 64-bit addresses, and keeps them.
 pub fn narrow(module: &mut Module, id: FuncId, variant: Option<&Variant>, for_vectors: bool) {
-    let knows_writers = variant.is_some_and(|facts| facts.distinct_objects) && !has_unseen_writers(module, id);
+    let knows_writers =
+        variant.is_some_and(|facts| facts.distinct_objects) && !has_unseen_writers(module, id);
     let (function, globals) = (&mut module.functions[id], &module.globals);
     let origins = Origins::new(function);
-    let written = written_objects(function, &origins)
-        .filter(|_| knows_writers);
+    let written = written_objects(function, &origins).filter(|_| knows_writers);
     readdress(function, |builder, op, pointer, _| {
         let object = origins.object(pointer)?;
         let (small, start_type) = match object {

@@ -43,7 +43,8 @@ pub(super) fn deserves_optimising(launches: u64, baseline_nanos: u64) -> bool {
 /// starts without it takes cores from the worker, and a long group never switches.
 pub(super) fn patience(traits: &Traits, baseline_nanos: u64) -> Option<Duration> {
     let compile_nanos = WORKER_START_NANOS + traits.size * WORKER_INSTRUCTION_NANOS;
-    (baseline_nanos > 4 * compile_nanos).then(|| Duration::from_nanos(4 * compile_nanos))
+    (baseline_nanos > compile_nanos)
+        .then(|| Duration::from_nanos(baseline_nanos.min(4 * compile_nanos)))
 }
 
 /// Only what makes code much smaller: image formats and samplers.

@@ -113,8 +113,10 @@ impl Packing {
         let wide = [1, 2].map(|parts| Self { lanes: 2 * self.lanes, parts, ..self });
         all.chain(wide.into_iter().filter(move |_| may_widen)).filter(move |other| {
             let (fit, own) = (other.fit(variant), self.fit(variant));
-            let suits =
-                fit.sometimes && (fit.always || !own.always || variant.local_size.is_none());
+            let has_room = !variant.short_axes[usize::from(other.lane_axis)];
+            let suits = has_room
+                && fit.sometimes
+                && (fit.always || !own.always || variant.local_size.is_none());
             *other == self || (suits && (other.parts > 1 || other.parts_follow_lanes()))
         })
     }

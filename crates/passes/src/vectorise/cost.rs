@@ -81,6 +81,9 @@ impl<'a> Estimate<'a> {
             let (each, latency) = timing(&inst.op);
             issue += match inst.op {
                 Op::Load(_) | Op::Store(_) => 0,
+                Op::Atomic(..) if self.shapes.of(inst.args[0]).lanes == Lanes::SAME => {
+                    each * u64::from(self.packing.parts + 1)
+                }
                 Op::Atomic(..) | Op::CompareExchange(_) => {
                     each * u64::from(self.packing.lanes * self.packing.parts)
                 }

@@ -7,6 +7,7 @@
 //! [`shape`] finds how values differ between work-items, `control` turns divergent branches into
 //! masks, `values` widens arithmetic, and `memory` chooses loads and stores.
 
+mod atomics;
 mod bundles;
 mod choose;
 mod control;

@@ -181,6 +181,7 @@ impl<'a> Widener<'a> {
                     bundles.remove(&inst).into_iter().for_each(|bundle| self.access(&bundle))
                 }
                 Op::Fence(_) | Op::Barrier(_) => self.builder.effect(data.op.clone(), &[]),
+                Op::Atomic(..) if self.can_combine(data) => self.combine_atomics(data),
                 Op::Prefetch => self.prefetch(data.args[0]),
                 Op::SlotAddress(slot) => self.slot_address(slot, data.results[0]),
                 Op::Call(callee) if self.has_vector_copy(callee) => self.call(callee, data),
