@@ -1,5 +1,6 @@
 # Each target first installs what is missing, on Debian or Ubuntu.
 WITH := scripts/with-tools
+VENV := .tools/python
 
 .PHONY: build demo test lint
 
@@ -12,7 +13,15 @@ demo: build
 test:
 	$(WITH) cargo test --workspace --locked
 
-lint:
+lint: $(VENV)/ready
 	$(WITH) sh -c 'cargo fmt --version && cargo clippy --version || rustup component add rustfmt clippy'
 	$(WITH) cargo fmt --all --check
 	$(WITH) cargo clippy --workspace --all-targets --locked -- -D warnings
+	$(VENV)/bin/ruff check clients
+	$(VENV)/bin/ruff format --check clients
+	$(VENV)/bin/mypy --strict --cache-dir $(VENV)/mypy clients
+
+$(VENV)/ready:
+	python3 -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet ruff mypy numpy opencv-python-headless
+	touch $@
