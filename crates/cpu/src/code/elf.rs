@@ -174,7 +174,7 @@ fn signed_field(number: i64, bits: u32) -> Option<u32> {
 #[cfg(test)]
 mod tests {
     use adamant_ir::Isa;
-    use adamant_llvm::{Llvm, Output};
+    use adamant_llvm::{Effort, Llvm, Output};
 
     use super::*;
     use crate::linux::Executable;
@@ -193,7 +193,8 @@ mod tests {
             1.0 - x
         }
         let llvm = Llvm::load().unwrap();
-        let object = |isa| llvm.compile(CONSTANT_AND_CALL, isa, Output::Object).unwrap();
+        let object =
+            |isa| llvm.compile(CONSTANT_AND_CALL, isa, Effort::Tidy, Output::Object).unwrap();
         let address = complement as *const () as u64;
 
         let code = link(&object(adamant_llvm::host_isa()), "entry", &|_| Some(address)).unwrap();
