@@ -23,5 +23,5 @@ lint: $(VENV)/ready
 
 $(VENV)/ready:
 	python3 -m venv $(VENV)
-	$(VENV)/bin/pip install --quiet ruff mypy numpy opencv-python-headless
+	$(VENV)/bin/pip install --quiet ruff==0.17.8 mypy==2.5.0 numpy==2.4.6 opencv-python-headless==5.1.0.95
 	touch $@

@@ -40,7 +40,7 @@ def main() -> int:
         return 1
     noise = np.random.default_rng(1).integers(0, 256, (135, 240, 3), np.uint8)
     picture = cv2.resize(noise, (1920, 1080), interpolation=cv2.INTER_CUBIC)
-    on_device = cv2.UMat(picture)  # type: ignore[call-overload]
+    on_device = cv2.UMat(picture)
     wrong = 0
     for name, (run, tolerance) in FILTERS.items():
         best = min(seconds(run, on_device) for _ in range(40))

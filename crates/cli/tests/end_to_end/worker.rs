@@ -7,6 +7,7 @@ use std::{fs, thread};
 use crate::support::{Finish, Ran, Scratch, in_package};
 
 /// One launch that must begin on the baseline and end on vector code, with each group run once.
+/// It has too few work-items to look as if waiting for the compile would pay.
 const SWITCHING: &str = r#"/* adamant case 1
 [memory.tiers_seen]
 type = "int"
@@ -15,12 +16,12 @@ expect = "1 1 _"
 
 [memory.visits]
 type = "int"
-size = 262144
+size = 16384
 expect = "repeat 1"
 
 [[launch]]
 kernel = "switching"
-global = 262144
+global = 16384
 local = 16
 args = ["tiers_seen", "visits"]
 */
@@ -38,7 +39,7 @@ kernel void switching(volatile global int *tiers_seen, global int *visits)
 
     // Groups dawdle until vector code has been seen, so the launch outlasts any compile.
     uint noise = lane;
-    for (int i = tiers_seen[1] ? 0 : 200000; i > 0; i--)
+    for (int i = tiers_seen[1] ? 0 : 3000000; i > 0; i--)
         noise = noise * 1664525 + 1013904223;
     BALLAST
     tiers_seen[2] = noise;
