@@ -14,8 +14,13 @@ use crate::ssa::{self, Redefinitions};
 /// a number. No code is duplicated.
 pub fn make_reducible(function: &mut Function) {
     let mut changed = false;
-    while let Some(entries) = irreducible_entries(function) {
-        add_dispatcher(function, &entries);
+    loop {
+        let cfg = Cfg::new(function);
+        let cycles = irreducible_cycles(function, &cfg);
+        if cycles.is_empty() {
+            break;
+        }
+        cycles.iter().for_each(|entries| add_dispatcher(function, &cfg, entries));
         changed = true;
     }
     if changed {
@@ -23,39 +28,51 @@ pub fn make_reducible(function: &mut Function) {
     }
 }
 
-fn irreducible_entries(function: &Function) -> Option<Vec<Block>> {
-    let cfg = Cfg::new(function);
-    let retreats = |from, to| cfg.position(from) >= cfg.position(to);
-    let mut edges = cfg
-        .order()
-        .iter()
-        .flat_map(|&to| cfg.predecessors(to).iter().map(move |&from| (from, to)))
-        .filter(|&(from, to)| retreats(from, to))
-        .peekable();
-    edges.peek()?;
-    let dominators = Dominators::new(&cfg);
-    let (_, start) = edges.find(|&(from, to)| !dominators.dominates(to, from))?;
-
-    let above = dominators.parent(start)?;
-    let reach = |neighbours: &dyn Fn(Block) -> Vec<Block>| {
-        let (mut seen, mut work) = (FxHashSet::default(), vec![start]);
-        while let Some(block) = work.pop() {
-            if block != above && dominators.dominates(above, block) && seen.insert(block) {
-                work.extend(neighbours(block));
-            }
+/// The entries of some cycles that have several and share no block. Others may lie within them.
+fn irreducible_cycles(function: &Function, cfg: &Cfg) -> Vec<Vec<Block>> {
+    let edges =
+        cfg.order().iter().flat_map(|&to| cfg.predecessors(to).iter().map(move |&from| (from, to)));
+    let retreating: Vec<_> =
+        edges.filter(|&(from, to)| cfg.position(from) >= cfg.position(to)).collect();
+    if retreating.is_empty() {
+        return Vec::new();
+    }
+    let dominators = Dominators::new(cfg);
+    let (mut cycles, mut taken) = (Vec::new(), FxHashSet::default());
+    for (from, start) in retreating {
+        let is_new = !dominators.dominates(start, from) && !taken.contains(&start);
+        let Some(above) = dominators.parent(start).filter(|_| is_new) else { continue };
+        let leading_here =
+            reach(start, |block| block != above, |block| cfg.predecessors(block).iter().copied());
+        let cycle =
+            reach(start, |block| leading_here.contains(&block), |block| function.successors(block));
+        if cycle.is_disjoint(&taken) {
+            let is_entry =
+                |block: &Block| !cfg.predecessors(*block).iter().all(|from| cycle.contains(from));
+            let mut entries: Vec<Block> = cycle.iter().copied().filter(is_entry).collect();
+            entries.sort_unstable_by_key(|&entry| cfg.position(entry));
+            cycles.push(entries);
+            taken.extend(cycle);
         }
-        seen
-    };
-    let forwards = reach(&|block| function.successors(block).collect());
-    let backwards = reach(&|block| cfg.predecessors(block).to_vec());
-    let in_cycle = |block: &Block| forwards.contains(block) && backwards.contains(block);
-    let is_entry =
-        |block: &Block| in_cycle(block) && !cfg.predecessors(*block).iter().all(in_cycle);
-    Some(cfg.order().iter().copied().filter(is_entry).collect())
+    }
+    cycles
 }
 
-fn add_dispatcher(function: &mut Function, entries: &[Block]) {
-    let sources = function.blocks.keys();
+fn reach<I: Iterator<Item = Block>>(
+    start: Block,
+    admits: impl Fn(Block) -> bool,
+    neighbours: impl Fn(Block) -> I,
+) -> FxHashSet<Block> {
+    let (mut seen, mut work) = (FxHashSet::default(), vec![start]);
+    while let Some(block) = work.pop() {
+        if admits(block) && seen.insert(block) {
+            work.extend(neighbours(block));
+        }
+    }
+    seen
+}
+
+fn add_dispatcher(function: &mut Function, cfg: &Cfg, entries: &[Block]) {
     let dispatcher = function.add_block();
     let choice = function.add_param(dispatcher, Type::I32);
     let mut builder = Builder::new(function, dispatcher);
@@ -78,7 +95,7 @@ fn add_dispatcher(function: &mut Function, entries: &[Block]) {
 
     let types = types_of(function, &function.blocks[dispatcher].params);
     let zeros: Values = types.into_iter().map(|ty| function.constant(ty, 0)).collect();
-    for block in sources {
+    for &block in entries.iter().flat_map(|&entry| cfg.predecessors(entry)) {
         let mut terminator = function.blocks[block].terminator.clone();
         for edge in terminator.edges_mut() {
             if let Some(&(number, first)) = places.get(&edge.block) {
