@@ -220,6 +220,7 @@ pub enum Op {
     /// `()`: orders this work-item's accesses.
     Fence(MemoryScope),
     /// `(generic) -> bool`: whether a pointer points into `private`, `local` or `global` memory.
+    /// Of a pointer that points into no object, either answer may be given.
     InSpace(Space),
 
     /// `(arguments…) -> results…`. The call graph has no cycle.

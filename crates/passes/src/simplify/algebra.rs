@@ -20,10 +20,9 @@ impl Folder<'_> {
                 Some(self.binary(BinaryOp::FAdd, factor?, c))
             }
             (Op::InSpace(space), &[pointer]) => {
-                // Whether null lies in a space is the device's to say, so only a "no" is certain.
                 let named = self.ty(self.named_space_pointer(pointer)?).space()?;
                 let shares_memory = named == adamant_ir::Space::Constant;
-                (named != *space && !shares_memory).then(|| self.function.constant(ty, 0))
+                (!shares_memory).then(|| self.function.constant(ty, (named == *space).into()))
             }
             (Op::Splat, &[x]) => Some(self.function.constant(ty, self.function.as_const(x)?)),
             (Op::Extract, &[vector, _]) => self.rewrite_extract(vector, ty),
