@@ -112,14 +112,19 @@ impl<'a> Parser<'a> {
 
     fn advance(&mut self) -> Token {
         let token = self.token();
-        self.position += usize::from(token.kind != Kind::End);
+        if token.kind != Kind::End {
+            self.position += 1;
+        }
         token
     }
 
     fn eat(&mut self, kind: Kind) -> bool {
-        let found = self.kind() == kind;
-        self.position += usize::from(found);
-        found
+        // Adding the comparison's result to the position goes wrong in optimised builds of Rust 1.95.
+        if self.kind() != kind {
+            return false;
+        }
+        self.position += 1;
+        true
     }
 
     fn fail<T>(&self, span: Span, message: impl Into<String>) -> Parsed<T> {
