@@ -1,5 +1,6 @@
 //! The `adamant` command. `docs/commands.md` is its manual.
 
+mod bench;
 mod build;
 mod devices;
 mod exec;
@@ -23,6 +24,8 @@ enum Command {
     Build(build::Args),
     /// Run a case file, and check what it expects
     Run(run::Args),
+    /// Time case files, beside other platforms
+    Bench(bench::Args),
     /// Run any program with Adamant as its only OpenCL platform
     Exec(exec::Args),
     /// Show Adamant's devices, the LLVM in use, and the other platforms
@@ -44,6 +47,7 @@ fn main() -> ExitCode {
     let result = match Command::parse_from(arguments) {
         Command::Build(args) => build::main(&args, &build_options, out),
         Command::Run(args) => run::main(&args, out),
+        Command::Bench(args) => bench::main(&args, out),
         Command::Exec(args) => exec::main(&args),
         Command::Devices => devices::main(out),
         Command::Fuzz(args) => fuzz::main(&args, out),

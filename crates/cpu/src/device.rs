@@ -55,7 +55,8 @@ impl CpuDevice {
     }
 
     pub fn with_settings(settings: Settings) -> Self {
-        let machine = Machine::detect();
+        let mut machine = Machine::detect();
+        machine.memory = machine.memory.min(settings.memory.unwrap_or(u64::MAX));
         let allowed = || std::thread::available_parallelism().map_or(1, |count| count.get() as u32);
         let threads = settings.threads.unwrap_or_else(allowed);
         Self {

@@ -28,12 +28,16 @@ pub struct Settings {
     pub worker_limits: Limits,
     /// With none, as many as the process's affinity and quota allow.
     pub threads: Option<u32>,
+    /// The most bytes of memory that the device reports. With none, all that the process may use.
+    pub memory: Option<u64>,
     /// A variable whose value means nothing. Every build fails with this message, so that a slip
     /// never passes for the setting that was meant.
     pub mistake: Option<String>,
 }
 
 const MOST_THREADS: u32 = 4096;
+/// Half of this is the largest allocation, for which OpenCL 1.2 demands 128 MiB.
+const LEAST_MEBIBYTES: u32 = 256;
 
 impl Settings {
     pub fn from_environment() -> Self {
@@ -61,6 +65,10 @@ impl Settings {
         let threads = reader.read("ADAMANT_THREADS", &format!("1 to {MOST_THREADS}"), |text| {
             text.parse().ok().filter(|count| (1..=MOST_THREADS).contains(count))
         });
+        let valid = format!("a number of MiB, {LEAST_MEBIBYTES} or more");
+        let mebibytes = reader.read("ADAMANT_MEMORY", &valid, |text| {
+            text.parse().ok().filter(|&count| count >= LEAST_MEBIBYTES)
+        });
         Self {
             tier,
             isa: isa.unwrap_or(widest),
@@ -69,6 +77,7 @@ impl Settings {
             worker: lookup("ADAMANT_WORKER").and_then(|path| std::path::absolute(path).ok()),
             worker_limits: Limits::default(),
             threads,
+            memory: mebibytes.map(|count: u32| u64::from(count) << 20),
             mistake: reader.mistake,
         }
     }
@@ -111,5 +120,7 @@ mod tests {
         let foreign = if host_isa() == Isa::Neon { "sse2" } else { "neon" };
         assert!(with("ADAMANT_ISA", foreign).mistake.unwrap().ends_with("on this processor"));
         assert!(with("ADAMANT_THREADS", "0").mistake.is_some());
+        assert_eq!(with("ADAMANT_MEMORY", "512").memory, Some(512 << 20));
+        assert!(with("ADAMANT_MEMORY", "2G").mistake.is_some());
     }
 }
