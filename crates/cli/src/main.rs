@@ -34,6 +34,8 @@ enum Command {
     Fuzz(fuzz::Args),
     #[command(hide = true, name = adamant_triage::CHILD_COMMAND)]
     Child { scratch: PathBuf },
+    #[command(hide = true, name = adamant_triage::process::KEEPER_COMMAND)]
+    Keep { scratch: PathBuf },
     #[command(hide = true)]
     Worker,
 }
@@ -52,6 +54,9 @@ fn main() -> ExitCode {
         Command::Devices => devices::main(out),
         Command::Fuzz(args) => fuzz::main(&args, out),
         Command::Worker => Ok(adamant_compiler::worker::serve()),
+        Command::Keep { scratch } => {
+            adamant_triage::process::keep(&scratch).map(|()| ExitCode::SUCCESS).map_err(Into::into)
+        }
         Command::Child { scratch } => {
             adamant_triage::serve_child(&scratch).map(|()| ExitCode::SUCCESS).map_err(Into::into)
         }

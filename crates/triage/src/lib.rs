@@ -10,12 +10,14 @@ pub mod fuzz;
 pub mod generate;
 mod opencl;
 pub mod picture;
+pub mod process;
 mod random;
 mod report;
 mod runner;
 mod target;
 
 pub use case::Case;
-pub use report::{Device, LaunchTime, Outcome, Report, Results};
-pub use runner::{CHILD_COMMAND, Runner, serve_child, wait_or_kill};
+pub use process::wait_or_kill;
+pub use report::{Device, LaunchTime, Outcome, Report, Results, Stage};
+pub use runner::{CHILD_COMMAND, Runner, serve_child};
 pub use target::{Target, loader_environment};

@@ -13,14 +13,15 @@ use opencl3::error_codes::{
     CL_BUILD_PROGRAM_FAILURE, CL_DEVICE_NOT_FOUND, CL_PLATFORM_NOT_FOUND_KHR, ClError,
     DLOPEN_RUNTIME_LOAD_FAILED,
 };
-use opencl3::kernel::{Kernel, set_kernel_arg};
+use opencl3::kernel::{Kernel, create_program_kernels, set_kernel_arg};
 use opencl3::memory::{self, Buffer, ClMem};
 use opencl3::platform::get_platforms;
 use opencl3::program::Program;
 use opencl3::types::{CL_BLOCKING, cl_image_desc, cl_image_format, cl_mem};
 
 use crate::case::{Access, Argument, Contents, Image, ImageKind, Launch, Layout, Object};
-use crate::{Case, Device, LaunchTime, Outcome, Results};
+use crate::runner::Trail;
+use crate::{Case, Device, LaunchTime, Outcome, Results, Stage};
 
 /// Names the step at which an OpenCL call failed.
 fn failed(step: &str) -> impl Fn(ClError) -> Outcome + '_ {
@@ -64,8 +65,7 @@ fn find_devices() -> Result<Vec<(Device, device::Device)>, Outcome> {
 
 fn choose_device(wanted: &str) -> Result<(Device, device::Device), Outcome> {
     let mut found = find_devices()?;
-    let label = |(device, _): &(Device, _)| format!("{}: {}", device.platform, device.name);
-    let labels: Vec<_> = found.iter().map(label).collect();
+    let labels: Vec<_> = found.iter().map(|(device, _)| device.label()).collect();
     let index =
         labels.iter().position(|label| label.to_lowercase().contains(&wanted.to_lowercase()));
     index.map(|index| found.swap_remove(index)).ok_or_else(|| {
@@ -87,8 +87,14 @@ fn features(device: &device::Device) -> Result<Vec<String>, ClError> {
     Ok(features)
 }
 
-pub(crate) fn run(case: &Case, wanted: &str, rounds: u32) -> Result<Results, Outcome> {
+pub(crate) fn run(
+    case: &Case,
+    wanted: &str,
+    rounds: u32,
+    trail: &Trail,
+) -> Result<Results, Outcome> {
     let (device, handle) = choose_device(wanted)?;
+    trail.choose(&device);
     let features = features(&handle).map_err(failed("listing the device's features"))?;
     if let Some(feature) = case.requires.iter().find(|feature| !features.contains(feature)) {
         return Err(Outcome::Unsupported(feature.clone()));
@@ -99,6 +105,7 @@ pub(crate) fn run(case: &Case, wanted: &str, rounds: u32) -> Result<Results, Out
         .map_err(failed("creating a queue"))?;
     let session = Session { context, queue };
 
+    trail.reach(Stage::Building);
     let start = Instant::now();
     let (program, build_log) = session.build(case)?;
     let build_time = start.elapsed();
@@ -112,10 +119,12 @@ pub(crate) fn run(case: &Case, wanted: &str, rounds: u32) -> Result<Results, Out
     for _ in 0..rounds {
         objects.clear();
         session.create_all(case, &mut objects)?;
-        for ((launch, kernel), times) in case.launches.iter().zip(&kernels).zip(&mut launch_times) {
-            times.push(session.launch(launch, kernel, &objects)?);
+        for (index, (launch, kernel)) in case.launches.iter().zip(&kernels).enumerate() {
+            trail.reach(Stage::Launching(index));
+            launch_times[index].push(session.launch(launch, kernel, &objects)?);
         }
     }
+    trail.reach(Stage::Finishing);
     let mut memory = BTreeMap::new();
     for (name, handle) in objects {
         let bytes = session.read(&case.memory[name], &handle);
@@ -166,8 +175,13 @@ impl Session {
             Err(error) => return Err(Outcome::Rejected(format!("{error}\n{log}"))),
         }
         if case.launches.is_empty() {
-            // This makes a platform that defers code generation do it.
+            // Each of these makes some platform that defers code generation do it.
             program.get_binaries().map_err(failed("fetching the binary"))?;
+            // With no kernel in the program, some platforms give an error.
+            for kernel in create_program_kernels(&program).unwrap_or_default() {
+                let size = kernel.get_work_group_size(self.context.default_device());
+                size.map_err(failed("asking for a kernel's work-group size"))?;
+            }
         }
         Ok((program, log))
     }

@@ -13,6 +13,23 @@ pub struct Report {
     pub output: String,
     /// What it wrote to its standard error.
     pub messages: String,
+    /// How far it came.
+    pub stage: Stage,
+    /// The device that it chose, if it came so far.
+    pub device: Option<Device>,
+    /// After a crash, the platform's part of the call stack, innermost first.
+    pub stack: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Stage {
+    #[default]
+    Starting,
+    Building,
+    /// The launch with this index, or what leads up to it.
+    Launching(usize),
+    /// Reading the results and releasing everything.
+    Finishing,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -49,7 +66,7 @@ pub struct LaunchTime {
     pub device: Duration,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Device {
     pub platform: String,
     pub name: String,
@@ -57,6 +74,13 @@ pub struct Device {
     pub driver: String,
     pub compute_units: u32,
     pub memory_bytes: u64,
+}
+
+impl Device {
+    /// The text in which a platform's name is looked for.
+    pub fn label(&self) -> String {
+        format!("{}: {}", self.platform, self.name)
+    }
 }
 
 impl fmt::Display for Outcome {

@@ -1,19 +1,18 @@
 //! Using a platform from a child process, so that its crash or hang is only an outcome.
 //!
-//! Parent and child share a scratch folder, which holds the request, the reply and the child's
-//! output. The child ends when its standard input closes, so it never outlives the parent.
+//! Parent and child share a scratch folder, which holds the request, the reply, the child's output
+//! and how far it has come.
 
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::process::{Child, ExitStatus, Stdio};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Case, Device, Outcome, Report, Target, opencl};
+use crate::process::{self, Ending, Limits, Streams, load, save};
+use crate::{Case, Device, Outcome, Report, Stage, Target, opencl};
 
 /// The subcommand of [`Runner::program`] that passes its one argument to [`serve_child`].
 pub const CHILD_COMMAND: &str = "child";
@@ -21,11 +20,16 @@ pub const CHILD_COMMAND: &str = "child";
 /// How much of each of a child's output streams is read.
 const OUTPUT_LIMIT: u64 = 64 << 20;
 
+/// How many copies of a case's memory the child and the platform may need between them.
+const COPIES: u64 = 5;
+
 #[derive(Clone, Debug)]
 pub struct Runner {
     /// The `adamant` command.
     pub program: PathBuf,
     pub time_limit: Duration,
+    /// The bytes that a child may use, beyond what the case's buffers and images need.
+    pub memory_limit: u64,
     /// How often the launches are run, each time on fresh memory. The results are the last round's.
     pub rounds: u32,
 }
@@ -38,7 +42,7 @@ enum Request {
 
 impl Runner {
     pub fn new(program: PathBuf) -> Self {
-        Self { program, time_limit: Duration::from_secs(120), rounds: 1 }
+        Self { program, time_limit: Duration::from_secs(120), memory_limit: 4 << 30, rounds: 1 }
     }
 
     /// Runs the contents of a case file. Build logs give the file's own line numbers.
@@ -46,18 +50,26 @@ impl Runner {
         let request =
             Request::Run { file: file.into(), device: target.device.clone(), rounds: self.rounds };
         let scratch = tempfile::tempdir()?;
+        let path = |name| scratch.path().join(name);
         let (Ok(outcome) | Err(outcome)) = self.ask(&request, target, scratch.path())?;
-        let read = |name| -> io::Result<String> {
-            let mut bytes = Vec::new();
-            File::open(scratch.path().join(name))?.take(OUTPUT_LIMIT).read_to_end(&mut bytes)?;
-            Ok(String::from_utf8_lossy(&bytes).into_owned())
-        };
-        Ok(Report { outcome, output: read("stdout")?, messages: read("stderr")? })
+        let trace = fs::read_to_string(path("stack")).unwrap_or_default();
+        Ok(Report {
+            outcome,
+            output: process::read_tail(&path("stdout"), OUTPUT_LIMIT)?,
+            messages: process::read_tail(&path("stderr"), OUTPUT_LIMIT)?,
+            stage: load(&path("stage")).unwrap_or_default(),
+            device: load(&path("device")).ok(),
+            stack: process::crash_site(&trace, scratch.path()),
+        })
     }
 
     /// Every device that the ICD loader offers in the target's environment.
     pub fn devices(&self, target: &Target) -> io::Result<Result<Vec<Device>, Outcome>> {
         Ok(self.ask(&Request::Devices, target, tempfile::tempdir()?.path())?.flatten())
+    }
+
+    pub(crate) fn limits(&self) -> Limits {
+        Limits { time: self.time_limit, memory: self.memory_limit }
     }
 
     fn ask<T: DeserializeOwned>(
@@ -67,35 +79,39 @@ impl Runner {
         scratch: &Path,
     ) -> io::Result<Result<T, Outcome>> {
         save(&scratch.join("request"), request)?;
-        let mut command = target.command(&self.program);
-        command.arg(CHILD_COMMAND).arg(scratch).stdin(Stdio::piped());
-        command.stdout(File::create(scratch.join("stdout"))?);
-        command.stderr(File::create(scratch.join("stderr"))?);
+        let mut limits = self.limits();
+        if let Request::Run { file, .. } = request {
+            let data = Case::read(file).map_or(0, |case| case.data_bytes());
+            limits.memory = limits.memory.saturating_add(COPIES * data);
+        }
+        let keeper = target.command_in(&self.program, scratch);
+        let words = vec![self.program.clone().into(), CHILD_COMMAND.into(), scratch.into()];
         let reply = scratch.join("reply");
-        Ok(match wait_or_kill(&mut command.spawn()?, self.time_limit)? {
-            None => Err(Outcome::Hung(self.time_limit)),
-            Some(status) if status.success() && reply.exists() => Ok(load(&reply)?),
-            Some(status) => Err(Outcome::Crashed(status.to_string())),
+        Ok(match process::run(keeper, words, limits, Streams::Captured, scratch)? {
+            Ending::OutOfTime(limit) => Err(Outcome::Hung(limit)),
+            Ending::Exited(0) if reply.exists() => Ok(load(&reply)?),
+            ending => Err(Outcome::Crashed(ending.to_string())),
         })
     }
 }
 
-/// Waits for a child. If it runs past the limit it is killed, and there is no status.
-pub fn wait_or_kill(child: &mut Child, limit: Duration) -> io::Result<Option<ExitStatus>> {
-    let start = Instant::now();
-    while start.elapsed() < limit {
-        if let Some(status) = child.try_wait()? {
-            return Ok(Some(status));
-        }
-        thread::sleep((start.elapsed() / 16).min(Duration::from_millis(50)));
+/// What a child leaves on disk as it goes, for when it does not get to reply.
+pub(crate) struct Trail<'a>(&'a Path);
+
+impl Trail<'_> {
+    pub fn reach(&self, stage: Stage) {
+        // If the disk is full, saving the reply will say so.
+        _ = save(&self.0.join("stage"), &stage);
     }
-    child.kill()?;
-    child.wait().map(|_| None)
+
+    pub fn choose(&self, device: &Device) {
+        _ = save(&self.0.join("device"), device);
+    }
 }
 
 /// The child's side: answers the request in a scratch folder.
 pub fn serve_child(scratch: &Path) -> io::Result<()> {
-    thread::spawn(end_with_parent);
+    process::trace_crashes(File::create(scratch.join("stack"))?);
     let reply = scratch.join("reply");
     match load(&scratch.join("request"))? {
         Request::Devices => save(&reply, &opencl::devices()),
@@ -104,35 +120,15 @@ pub fn serve_child(scratch: &Path) -> io::Result<()> {
             case.source.insert_str(0, &"\n".repeat(lines));
             if !case.headers.is_empty() {
                 let folder = scratch.join("include");
-                for (name, text) in &case.headers {
-                    let path = folder.join(name);
-                    fs::create_dir_all(path.parent().unwrap_or(&folder))?;
-                    fs::write(path, text)?;
-                }
+                case.write_headers(&folder)?;
                 // Some platforms take quotes as part of the path, so use them only where needed.
                 let folder = folder.to_string_lossy();
                 let quote = if folder.contains(' ') { "\"" } else { "" };
                 case.options = format!("-I {quote}{folder}{quote} {}", case.options);
             }
-            let (Ok(outcome) | Err(outcome)) =
-                opencl::run(&case, &device, rounds).map(Box::new).map(Outcome::Finished);
+            let results = opencl::run(&case, &device, rounds, &Trail(scratch));
+            let (Ok(outcome) | Err(outcome)) = results.map(Box::new).map(Outcome::Finished);
             save(&reply, &outcome)
         }
     }
-}
-
-#[allow(unsafe_code)]
-fn end_with_parent() {
-    // Nothing is ever sent, so reading ends, with or without an error, only when the parent does.
-    let _ = io::stdin().read(&mut [0]);
-    // SAFETY: `_exit` may be called at any time. `exit` would wait on the platform's handlers.
-    unsafe { libc::_exit(1) }
-}
-
-fn save(path: &Path, value: &impl Serialize) -> io::Result<()> {
-    fs::write(path, postcard::to_stdvec(value).map_err(io::Error::other)?)
-}
-
-fn load<T: DeserializeOwned>(path: &Path) -> io::Result<T> {
-    postcard::from_bytes(&fs::read(path)?).map_err(io::Error::other)
 }

@@ -12,6 +12,8 @@ pub struct Target {
     /// Text in the name of the platform or the device, in any case. The first match is used.
     pub device: String,
     pub is_adamant: bool,
+    /// Whatever a run caches or leaves lying is thrown away with it.
+    pub is_uncached: bool,
 }
 
 impl Target {
@@ -71,6 +73,15 @@ impl Target {
         command
     }
 
+    /// The same, for a process that has a scratch folder.
+    pub(crate) fn command_in(&self, program: impl AsRef<OsStr>, scratch: &path::Path) -> Command {
+        let mut command = self.command(program);
+        if self.is_uncached {
+            command.envs(["XDG_CACHE_HOME", "POCL_CACHE_DIR"].map(|variable| (variable, scratch)));
+        }
+        command
+    }
+
     pub fn with(mut self, variable: &str, value: impl AsRef<OsStr>) -> Self {
         self.environment.push((variable.into(), Some(value.as_ref().into())));
         self
@@ -81,9 +92,11 @@ impl Target {
         self
     }
 
-    /// The same target with the disk caches of Adamant, PoCL, NVIDIA, Mesa and Intel turned off.
+    /// The same target with the disk caches of Adamant, PoCL, NVIDIA, AMD, Mesa and Intel turned off.
     pub fn uncached(self) -> Self {
-        self.with("ADAMANT_CACHE", "off")
+        Self { is_uncached: true, ..self }
+            .with("ADAMANT_CACHE", "off")
+            .with("AMD_COMGR_CACHE", "0")
             .with("POCL_KERNEL_CACHE", "0")
             .with("CUDA_CACHE_DISABLE", "1")
             .with("MESA_SHADER_CACHE_DISABLE", "true")

@@ -11,6 +11,8 @@ mod read;
 mod write;
 
 use std::collections::BTreeMap;
+use std::path::Path;
+use std::{fs, io};
 
 use strum::{Display, EnumString, VariantNames};
 
@@ -153,6 +155,19 @@ impl Object {
 }
 
 impl Case {
+    /// The bytes of all its buffers and images.
+    pub fn data_bytes(&self) -> u64 {
+        self.memory.values().map(Object::bytes).sum()
+    }
+
+    pub(crate) fn write_headers(&self, folder: &Path) -> io::Result<()> {
+        self.headers.iter().try_for_each(|(name, text)| {
+            let path = folder.join(name);
+            fs::create_dir_all(path.parent().unwrap_or(folder))?;
+            fs::write(path, text)
+        })
+    }
+
     /// Expects these final contents, but for the padding of three-part vectors.
     pub fn expect_memory(&mut self, memory: &BTreeMap<String, Vec<u8>>) {
         for (name, object) in &mut self.memory {
