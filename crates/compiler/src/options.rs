@@ -59,6 +59,12 @@ const HINTS: &[&str] = &[
 ];
 
 impl Options {
+    /// The same options, for a program that the checker will run.
+    pub fn checked(mut self) -> Self {
+        self.sema.checked = true;
+        self
+    }
+
     /// Parses the text that an application gives.
     ///
     /// White space parts words, except between double quotes, which are dropped. `\"` is a quotation

@@ -21,6 +21,7 @@ pub mod image;
 mod isa;
 mod kernel;
 pub mod link;
+pub mod mark;
 mod module;
 mod op;
 pub mod text;

@@ -84,6 +84,10 @@ impl LogicalDevice {
         self.driver.description()
     }
 
+    pub fn is_checked(&self) -> bool {
+        self.driver.is_checked()
+    }
+
     pub fn device_type(&self) -> cl_device_type {
         match self.description().kind {
             DeviceKind::Cpu => CL_DEVICE_TYPE_CPU,

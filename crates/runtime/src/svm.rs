@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use opencl_sys::*;
 
-use crate::device::{Allocation, BASE_ALIGNMENT, Strided};
+use crate::device::{Allocation, BASE_ALIGNMENT, Exposure, Strided};
 use crate::memory::{Flags, check_map_flags, check_migration_flags, check_pattern};
 use crate::queue::{Action, Objects};
 use crate::sync::Mutex;
@@ -58,6 +58,7 @@ impl Context {
         ensure!(valid, CL_INVALID_VALUE, "the alignment {alignment} is not a power of two");
         let allocation = self.allocate(size, alignment.max(BASE_ALIGNMENT))?;
         let address = allocation.address();
+        self.home().driver.expose(address..address + size, Exposure::Shared);
         self.shared.0.lock().insert(address, Shared { allocation, size });
         Ok(address)
     }

@@ -46,4 +46,7 @@ pub struct SemaOptions {
     pub uniform_work_group_size: bool,
     /// No other unit will be linked with this one, so only what its kernels reach is lowered.
     pub whole_program: bool,
+    /// The IR is for the checker: it has [marks](adamant_ir::mark), and computes no operand that
+    /// the source would skip.
+    pub checked: bool,
 }

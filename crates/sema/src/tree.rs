@@ -7,6 +7,7 @@
 use std::collections::BTreeMap;
 use std::ops::{Index, IndexMut};
 
+use adamant_ir::mark::Mark;
 use adamant_ir::{self as ir, EntityRef, Inlining, Linkage, PrimaryMap};
 use adamant_syntax::ast::BinaryOp;
 use adamant_syntax::{Span, Symbol};
@@ -67,6 +68,8 @@ pub struct Expr {
     pub qualifiers: Qualifiers,
     /// Roughly the operations it takes; the greatest value if it may fault or have an effect.
     pub cost: u8,
+    /// What went wrong in folding a constant, for the checker to report if it is ever used.
+    pub fault: Option<Mark>,
     pub span: Span,
 }
 
@@ -210,6 +213,8 @@ pub enum Storage {
 #[derive(Default)]
 pub struct Private {
     pub initializer: Vec<Part>,
+    /// It has no initialiser, which is not the same as an empty one.
+    pub is_unset: bool,
     /// Its initialiser names it.
     pub reads_itself: bool,
     /// A jump can enter its scope without passing its declaration.

@@ -133,6 +133,13 @@ impl Sources {
         self.locate_position(self.origin(span))
     }
 
+    /// The text of the line that [`Self::locate`] names, and of all that follows it.
+    pub fn text_from_line(&self, span: Span) -> &str {
+        let position = self.origin(span);
+        let file = self.file(position);
+        &file.text[file.line_of(position).1 as usize..]
+    }
+
     pub(crate) fn locate_position(&self, position: u32) -> Location<'_> {
         let file = self.file(position);
         let (index, start) = file.line_of(position);

@@ -45,7 +45,11 @@ pub fn clGetDeviceInfo(device: Arc<LogicalDevice>, name: cl_device_info, reply: 
         CL_DEVICE_PROFILE => reply.text(platform::PROFILE),
         CL_DEVICE_VERSION => reply.text(platform::VERSION),
         CL_DEVICE_NUMERIC_VERSION => reply.uint(platform::NUMERIC_VERSION),
-        CL_DRIVER_VERSION => reply.text(format!("{}+{BUILD_ID}", env!("CARGO_PKG_VERSION"))),
+        CL_DRIVER_VERSION => {
+            // Clients key their caches of binaries on this, and the checker needs its own.
+            let suffix = if device.is_checked() { ".checked" } else { "" };
+            reply.text(format!("{}+{BUILD_ID}{suffix}", env!("CARGO_PKG_VERSION")))
+        }
         CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => reply.text(NO_CONFORMANCE),
         CL_DEVICE_EXTENSIONS => reply.text(extensions(about).join(" ")),
         CL_DEVICE_EXTENSIONS_WITH_VERSION => reply.list(&with_versions(&extensions(about))),

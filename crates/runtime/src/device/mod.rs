@@ -7,6 +7,7 @@
 //! address that the runtime passes lies in a live [`Allocation`] or in memory that the application
 //! has lent, and stays valid until the call returns.
 
+mod checking;
 mod description;
 mod format;
 mod work;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 
 use adamant_compiler::Program;
 
+pub use checking::{Exposure, Restriction, Rule};
 pub use description::{Description, DeviceKind, ImageLimits, KernelInfo, SupportedFormat};
 pub use format::{ChannelOrder, ChannelType, ImageFormat};
 pub use work::{Argument, NdRange, Strided};
@@ -53,6 +55,14 @@ pub trait Device: Send + Sync {
     /// threads, its processes and whatever they may have locked. Streams and programs from before
     /// the fork are neither used nor dropped again.
     fn after_fork(&self);
+
+    /// Whether it checks kernels. If so, its programs are built with marks, and it is told of each
+    /// [`Exposure`] and [`Restriction`].
+    fn is_checked(&self) -> bool {
+        false
+    }
+
+    fn expose(&self, _addresses: Range<u64>, _how: Exposure) {}
 }
 
 /// Memory of a device, which is freed when this is dropped.
@@ -83,6 +93,9 @@ pub trait Stream: Send {
 
     /// Repeats `pattern`, of 1 to 128 bytes, along each row. Its length divides `size[0]`.
     fn fill(&mut self, to: Strided, size: [u64; 3], pattern: &[u8]) -> Result<(), DeviceError>;
+
+    /// Gives the restrictions on the next launch, if it has any and the device is checked.
+    fn restrict(&mut self, _restrictions: &[Restriction]) {}
 
     /// Runs a kernel, with one argument for each of its parameters, and writes out what it prints.
     fn launch(

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use opencl_sys::*;
 
 use super::{Binding, Kernel};
-use crate::device::{Argument, Description, NdRange, Stream};
+use crate::device::{Argument, Description, NdRange, Restriction, Stream};
 use crate::program::EntryPoint;
 use crate::queue::{Action, Objects};
 use crate::{Enqueue, Event, Result, ensure, error};
@@ -15,11 +15,16 @@ pub struct Launch {
     entry: EntryPoint,
     range: NdRange,
     arguments: Arc<[Argument]>,
+    restrictions: Vec<Restriction>,
 }
 
 impl Launch {
     pub fn run(&self, stream: &mut dyn Stream) -> Result {
-        Ok(stream.launch(self.entry.loaded()?, &self.range, &self.arguments)?)
+        let kernel = self.entry.loaded()?;
+        if !self.restrictions.is_empty() {
+            stream.restrict(&self.restrictions);
+        }
+        Ok(stream.launch(kernel, &self.range, &self.arguments)?)
     }
 }
 
@@ -112,6 +117,7 @@ impl Enqueue {
 
         // Declared first, so that on an error it is dropped after the lock.
         let mut objects = Objects::new();
+        let (mut restrictions, is_checked) = (Vec::new(), device.is_checked());
         let arguments = kernel.arguments.lock();
         for (binding, index) in arguments.bindings.iter().zip(0..) {
             let invalid = |why| error!(CL_INVALID_KERNEL_ARGS, "{} {why}", kernel.describe(index));
@@ -120,6 +126,10 @@ impl Enqueue {
                 Binding::Value => {}
                 Binding::Object(object) => {
                     objects.push(object.upgrade().ok_or_else(|| invalid("has been released"))?);
+                    if is_checked {
+                        restrictions
+                            .extend(objects[objects.len() - 1].restrictions(index as usize));
+                    }
                 }
             }
         }
@@ -136,7 +146,7 @@ impl Enqueue {
             CL_OUT_OF_RESOURCES,
             "{needed} bytes of local memory exceed {limit}"
         );
-        let launch = Launch { entry: entry.clone(), range, arguments: values };
+        let launch = Launch { entry: entry.clone(), range, arguments: values, restrictions };
         self.submit(kind, Action::Launch(launch), objects)
     }
 }

@@ -7,6 +7,7 @@ mod color;
 mod flags;
 mod image;
 mod region;
+mod restrictions;
 mod transfer;
 
 use std::collections::BTreeMap;
@@ -40,6 +41,8 @@ pub struct Memory {
     pub properties: Vec<cl_mem_properties>,
     /// How many times each address is mapped.
     mappings: Mutex<BTreeMap<u64, u32>>,
+    /// Kept only for a checked device.
+    mapped: Mutex<restrictions::Mapped>,
 }
 
 enum Storage {
@@ -121,6 +124,7 @@ impl Memory {
             image: None,
             properties: Vec::new(),
             mappings: Mutex::default(),
+            mapped: Mutex::default(),
         }
     }
 

@@ -210,7 +210,7 @@ impl Enqueue {
     ) -> Result<(u64, Arc<Event>)> {
         let address = self.range(buffer, offset, size)?.bytes.address;
         ensure!(size > 0, CL_INVALID_VALUE, "the size is zero");
-        Ok((address, self.map(CL_COMMAND_MAP_BUFFER, buffer, flags, address)?))
+        Ok((address, self.map(CL_COMMAND_MAP_BUFFER, buffer, flags, address..address + size)?))
     }
 
     pub fn map_image(
@@ -219,15 +219,18 @@ impl Enqueue {
         flags: cl_map_flags,
         texels: Texels,
     ) -> Result<(ImageMapping, Arc<Event>)> {
-        let Strided { address, row_pitch, slice_pitch } = self.texels(image, texels)?.0.bytes;
+        let (Side { bytes, .. }, [width, rows, slices]) = self.texels(image, texels)?;
+        let Strided { address, row_pitch, slice_pitch } = bytes;
+        let end = bytes.row(rows - 1, slices - 1) + width;
         let slice_pitch = image.as_image()?.image_type.has_slices().then_some(slice_pitch);
-        let event = self.map(CL_COMMAND_MAP_IMAGE, image, flags, address)?;
+        let event = self.map(CL_COMMAND_MAP_IMAGE, image, flags, address..end)?;
         Ok((ImageMapping { address, row_pitch, slice_pitch }, event))
     }
 
     pub fn unmap(self, object: &Arc<Memory>, address: u64) -> Enqueued {
         self.check_context(object)?;
         object.remove_mapping(address)?;
+        object.note_unmapping(address);
         self.submit(CL_COMMAND_UNMAP_MEM_OBJECT, Action::Nothing, smallvec![object.clone()])
     }
 
@@ -243,11 +246,12 @@ impl Enqueue {
         kind: cl_command_type,
         object: &Arc<Memory>,
         flags: cl_map_flags,
-        address: u64,
+        addresses: Range<u64>,
     ) -> Enqueued {
         object.flags.check_host_access(flags)?;
         let event = self.submit(kind, Action::Nothing, smallvec![object.clone()])?;
-        object.add_mapping(address);
+        object.add_mapping(addresses.start);
+        object.note_mapping(addresses, flags);
         Ok(event)
     }
 

@@ -138,6 +138,9 @@ impl Program {
             let reusable = previous.filter(|(other, build)| self.can_share(build, *other, index));
             let build = match (reusable, &options) {
                 (Some((_, build)), _) => build,
+                (None, Ok(options)) if self.devices[index].is_checked() => {
+                    self.load(index, make(index, &options.clone().checked()))
+                }
                 (None, Ok(options)) => self.load(index, make(index, options)),
                 (None, Err(bad)) => self.load(index, (None, format!("error: {}\n", bad.reason))),
             };

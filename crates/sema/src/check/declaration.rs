@@ -255,12 +255,17 @@ impl Checker<'_> {
             self.program.variables[id].constant = Some(value);
         }
         if is_private {
-            let initializer = parts.unwrap_or_default();
+            let (is_unset, initializer) = (parts.is_none(), parts.unwrap_or_default());
             let is_table =
                 is_fixed && self.program.types.array(ty.ty).is_some() && !initializer.is_empty();
             let table = is_table.then(|| self.table(name, ty, &initializer, span)).flatten();
-            self.program.variables[id].storage =
-                Storage::Private(Private { initializer, reads_itself, skippable: false, table });
+            self.program.variables[id].storage = Storage::Private(Private {
+                initializer,
+                is_unset,
+                reads_itself,
+                skippable: false,
+                table,
+            });
             return Ok(true);
         }
         self.reserve_static(ty.ty, span)?;

@@ -1,12 +1,14 @@
 //! Making expression nodes. Whatever is constant is folded here, as it is made.
 
 use adamant_ir::Space;
+use adamant_ir::mark::Mark;
 use adamant_syntax::ast::BinaryOp;
 use adamant_syntax::{Span, Symbol};
 use smallvec::{SmallVec, smallvec};
 
 use super::Checker;
 use crate::compute::{Folder, Lanes, Machine, compute};
+use crate::lower::overflow_mark;
 use crate::tree::{Expr, ExprId, ExprKind, Private, Pure, Storage, Variable, VariableId};
 use crate::types::{Qualified, Type};
 
@@ -28,7 +30,8 @@ impl Checker<'_> {
 
     pub(super) fn is_harmless(&self, id: ExprId) -> bool {
         // The library's main paths are written to have no branch, whatever the cost.
-        self.node(id).cost <= if self.is_library() { u8::MAX - 1 } else { HARMLESS_COST }
+        let most = if self.is_library() { u8::MAX - 1 } else { HARMLESS_COST };
+        self.node(id).cost <= most && !self.options.checked
     }
 
     /// Makes a place if the type has an address space, and a value otherwise.
@@ -52,7 +55,7 @@ impl Checker<'_> {
                 .fold(1, |cost: u8, &operand| cost.saturating_add(self.node(operand).cost)),
             _ => u8::MAX,
         };
-        self.program.exprs.push(Expr { kind, ty, qualifiers, cost, span })
+        self.program.exprs.push(Expr { kind, ty, qualifiers, cost, fault: None, span })
     }
 
     /// A constant with these bits in every component.
@@ -93,7 +96,30 @@ impl Checker<'_> {
         let values: SmallVec<[_; 3]> = operands.iter().map(value).collect();
         let lanes =
             compute(&mut Folder, types, op, ty, &values).iter().map(|lane| lane.1).collect();
-        self.add(ExprKind::Constant(lanes), ty, span)
+        let folded = self.add(ExprKind::Constant(lanes), ty, span);
+        if self.options.checked {
+            let inherited = operands.iter().find_map(|&operand| self.node(operand).fault);
+            self.program.exprs[folded].fault = inherited.or_else(|| self.fault_of(op, operands));
+        }
+        folded
+    }
+
+    /// What is wrong with an operation on constants, if they are integers.
+    fn fault_of(&self, op: Pure, operands: &[ExprId]) -> Option<Mark> {
+        let ty = self.ty(operands[0]);
+        let (first, last) = (self.as_integer(operands[0])?, self.as_integer(*operands.last()?)?);
+        let exact = match (op, overflow_mark(op, ty)) {
+            (Pure::Binary(BinaryOp::Divide | BinaryOp::Remainder), _) if last == 0 => {
+                return Some(Mark::DividedByZero);
+            }
+            (Pure::Binary(BinaryOp::Divide | BinaryOp::Remainder), _) => first / last,
+            (Pure::Negate, Some(_)) => -first,
+            (_, Some(Mark::Add)) => first + last,
+            (_, Some(Mark::Subtract)) => first - last,
+            (_, Some(Mark::Multiply)) => first * last,
+            _ => return None,
+        };
+        (!ty.representation().holds(exact)).then_some(Mark::Overflowed)
     }
 
     /// Converts a value, with no check that the language allows it.

@@ -7,7 +7,7 @@ use smallvec::{SmallVec, smallvec};
 use super::function::Lowerer;
 use super::memory::{self, Place};
 use crate::Number;
-use crate::compute::{Lanes, Machine, compute};
+use crate::compute::{Lanes, Machine};
 use crate::tree::{Expr, ExprId, ExprKind, FunctionId, Pure, Step};
 use crate::types::Type;
 
@@ -53,8 +53,7 @@ impl<'a> Lowerer<'_, 'a> {
                         .iter()
                         .map(|&operand| (self.node(operand).ty, self.value(operand))),
                 );
-                self.at(node.span);
-                compute(&mut self.builder, self.types, op, node.ty, &values)
+                self.apply(op, node, &values)
             }
             ExprKind::ShortCircuit(op, [_, right]) => {
                 self.short_circuit(op, left.0, left.1[0], right)
@@ -75,23 +74,26 @@ impl<'a> Lowerer<'_, 'a> {
                     .map(|&operand| (self.node(operand).ty, self.value(operand)))
                     .collect();
                 values.reverse();
-                self.at(node.span);
-                compute(&mut self.builder, self.types, op, node.ty, &values)
+                self.apply(op, node, &values)
             }
             _ if node.ty.is_aggregate() => {
                 self.place(id);
                 Lanes::new()
             }
-            ExprKind::Constant(ref lanes) => lanes
-                .iter()
-                .map(|&bits| self.builder.constant(self.types.ir(node.ty), bits))
-                .collect(),
+            ExprKind::Constant(ref lanes) => {
+                if let Some(fault) = node.fault {
+                    self.at(node.span);
+                    self.mark(fault, &[]);
+                }
+                let ty = self.types.ir(node.ty);
+                lanes.iter().map(|&bits| self.builder.constant(ty, bits)).collect()
+            }
             ExprKind::Load(place) => {
                 let place = self.place(place);
                 self.at(node.span);
                 memory::load(&mut self.builder, self.types, place)
             }
-            ExprKind::Address(place) => smallvec![self.place(place).address],
+            ExprKind::Address(place) => smallvec![self.place_for(place, false).address],
             ExprKind::Assign { place, value } => {
                 let (lanes, place) = (self.value(value), self.place(place));
                 self.at(node.span);
@@ -120,6 +122,11 @@ impl<'a> Lowerer<'_, 'a> {
 
     /// Where a place lies, or where the value of a record can be read.
     fn place(&mut self, id: ExprId) -> Place {
+        self.place_for(id, true)
+    }
+
+    /// A place that is not accessed is wanted only for its address.
+    pub fn place_for(&mut self, id: ExprId, is_accessed: bool) -> Place {
         let node = self.node(id);
         match node.kind {
             ExprKind::Variable(variable) => self.variable(variable),
@@ -129,11 +136,14 @@ impl<'a> Lowerer<'_, 'a> {
             }
             ExprKind::Temporary(value) => self.copy_of(value),
             ExprKind::Dereference(pointer) => {
-                let address = self.value(pointer)[0];
-                Place::new(self.types, address, node.qualified())
+                self.element(node, pointer, is_accessed).unwrap_or_else(|| {
+                    let address = self.value(pointer)[0];
+                    Place::new(self.types, address, node.qualified())
+                })
             }
             ExprKind::Member(record, offset) => {
-                let member = self.place(record).part(&mut self.builder, offset, node.ty);
+                let whole = self.place_for(record, is_accessed);
+                let member = whole.part(&mut self.builder, offset, node.ty);
                 Place { volatile: node.qualifiers.is_volatile, ..member }
             }
             ExprKind::Components(vector, swizzle) => {
@@ -151,7 +161,7 @@ impl<'a> Lowerer<'_, 'a> {
             ExprKind::Assign { place, value } => {
                 let (source, target) = (self.place(value), self.place(place));
                 self.at(node.span);
-                memory::copy(&mut self.builder, self.types, target, source);
+                self.copy(target, source);
                 target
             }
             ExprKind::Comma([left, right]) => {
@@ -180,7 +190,7 @@ impl<'a> Lowerer<'_, 'a> {
     pub fn write(&mut self, target: Place, id: ExprId) -> Lanes<Value> {
         if target.ty.is_record() {
             let source = self.place(id);
-            memory::copy(&mut self.builder, self.types, target, source);
+            self.copy(target, source);
             return Lanes::new();
         }
         let lanes = self.value(id);

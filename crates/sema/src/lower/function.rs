@@ -58,6 +58,7 @@ pub(super) fn define(unit: &mut Unit, id: FunctionId) {
     if lowerer.steps(&body.steps) {
         lowerer.fall_off_end(source.result);
     }
+    lowerer.mark_source();
     unit.module.functions[lowered] = function;
 }
 
@@ -94,6 +95,9 @@ impl Lowerer<'_, '_> {
             self.unit
                 .diagnostics
                 .warning(self.body.end, "this function can end without returning a value");
+        }
+        if result != Type::Void && self.is_checked() {
+            return self.return_unset(result);
         }
         if let Some(place) = self.result {
             self.clear(place, self.types.size(result));
@@ -141,13 +145,17 @@ impl Lowerer<'_, '_> {
                     (self.unit.symbols[variable.name].into(), self.unit.locate(variable.span));
                 let slot = self.builder.function.slots.push(SlotData { name, size, align, loc });
                 if private.skippable {
-                    self.builder.effect(Op::Reset(slot), &[]);
+                    self.leave_unset(slot, variable.ty.ty);
                 }
                 (self.builder.slot_address(slot), Some(slot))
             }
             Storage::Static { .. } => {
                 let op = Op::GlobalAddress(self.unit.global(id));
-                (self.builder.value(op, &[], ir::Type::ptr(variable.ty.space())), None)
+                let address = self.builder.value(op, &[], ir::Type::ptr(variable.ty.space()));
+                if variable.ty.space() == ir::Space::Local {
+                    self.unit.mark_padding(&mut self.builder, address, variable.ty.ty);
+                }
+                (address, None)
             }
         };
         self.builder.block = current;
@@ -174,7 +182,14 @@ impl Lowerer<'_, '_> {
         self.at(variable.span);
         let stored_bytes =
             if private.reads_itself { 0 } else { self.stored_bytes(&private.initializer) };
-        let whole = self.begin_life(id, stored_bytes);
+        let is_unset = private.is_unset || private.reads_itself && !variable.ty.ty.is_aggregate();
+        let whole = match self.storage(id).1 {
+            Some(slot) if is_unset => {
+                self.leave_unset(slot, variable.ty.ty);
+                self.variable(id)
+            }
+            _ => self.begin_life(id, stored_bytes),
+        };
         for part in &private.initializer {
             match part.fill {
                 Fill::Value(value) => {

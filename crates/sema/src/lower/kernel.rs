@@ -16,7 +16,8 @@ impl Unit<'_> {
         options: &SemaOptions,
     ) {
         let takes_bytes = kernel.args.iter().any(|arg| matches!(arg.kind, ArgKind::Bytes { .. }));
-        let function = if takes_bytes { self.entry(source, kernel, callable) } else { callable };
+        let needs_entry = takes_bytes || options.checked;
+        let function = if needs_entry { self.entry(source, kernel, callable) } else { callable };
         self.module.kernels.push(Kernel {
             name: kernel.name.clone(),
             function,
@@ -45,6 +46,9 @@ impl Unit<'_> {
             } else if ty.is_vector() {
                 arguments.extend(memory::load(&mut builder, types, given));
             } else {
+                if let Some(pointee) = types.pointee(ty) {
+                    self.mark_padding(&mut builder, param, pointee.ty);
+                }
                 arguments.push(param);
             }
         }

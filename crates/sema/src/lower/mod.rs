@@ -7,12 +7,15 @@ mod control;
 mod expression;
 mod function;
 mod kernel;
+mod marks;
 mod memory;
 
 use adamant_ir::{self as ir, FileId, FuncId, GlobalId, Linkage, Loc, Module, Relocation, Space};
 use adamant_syntax::{Diagnostics, Sources, Span, Symbols};
 use rustc_hash::FxHashMap;
 
+use self::marks::Marks;
+pub use self::marks::overflow_mark;
 use crate::tree::{Function, FunctionId, Program, Storage, VariableId};
 use crate::types::Type;
 use crate::{Builtin, LibraryUnit, SemaOptions};
@@ -32,6 +35,8 @@ struct Unit<'a> {
     files: FxHashMap<&'a str, FileId>,
     /// The last position that was located. Everything that one macro call produces shares one.
     last_located: Option<(u32, Loc)>,
+    /// Present in a build for the checker.
+    marks: Option<Marks<'a>>,
 }
 
 pub fn lower(
@@ -53,6 +58,7 @@ pub fn lower(
         unfinished_globals: Vec::new(),
         files: FxHashMap::default(),
         last_located: None,
+        marks: options.checked.then(Marks::default),
     };
     let mut builtins = Vec::new();
     let mut kernels = Vec::new();
@@ -100,7 +106,12 @@ impl Unit<'_> {
             .entry(location.file)
             .or_insert_with(|| self.module.files.push(location.file.into()));
         let loc = Loc { file, line: location.line, column: location.column };
-        self.last_located = Some((origin, loc));
+        match &mut self.marks {
+            Some(marks) => {
+                marks.lines.insert((file, loc.line), sources.text_from_line(span));
+            }
+            None => self.last_located = Some((origin, loc)),
+        }
         loc
     }
 
