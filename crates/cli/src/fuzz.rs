@@ -94,20 +94,22 @@ fn fuzzer(args: &Args) -> Result<Fuzzer> {
     let runner = Runner { time_limit: args.timeout, ..installation::runner()? };
     // A platform that cannot be used at all would make a finding of every kernel.
     let usable = |name: &str| {
-        let target = installation::target(name)?.uncached().with("ADAMANT_LOG", "1");
+        let mut target = installation::target(name)?.uncached().with("ADAMANT_LOG", "1");
+        // Code that no launch runs would double the time, and be tested only for compiling.
+        target.environment.insert(0, ("ADAMANT_SPECIALIZE".into(), Some("only".into())));
         let report = runner.run(b"kernel void nothing() {}", &target)?;
         if !matches!(report.outcome, adamant_triage::Outcome::Finished(_)) {
             bail!("the platform {name} cannot build an empty kernel: {}", report.outcome);
         }
         Ok(target)
     };
-    let names = match &args.platform[..] {
-        [] => Target::compiled_tiers(),
-        names => names.iter().map(String::as_str).collect(),
+    let (names, occasional) = match &args.platform[..] {
+        [] => (Target::compiled_tiers(), vec!["unspecialized"]),
+        names => (names.iter().map(String::as_str).collect(), Vec::new()),
     };
-    let (reference, targets) =
-        (usable("reference")?, names.into_iter().map(usable).collect::<Result<_>>()?);
-    Ok(Fuzzer { runner, reference, targets })
+    let all = |names: Vec<&str>| names.into_iter().map(usable).collect::<Result<Vec<_>>>();
+    let (reference, targets, occasional) = (usable("reference")?, all(names)?, all(occasional)?);
+    Ok(Fuzzer { runner, reference, targets, occasional })
 }
 
 /// Tries one seed. Findings are saved before they are shrunk, in case that is interrupted.

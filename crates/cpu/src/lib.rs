@@ -32,5 +32,5 @@ mod tiers;
 mod transfer;
 
 pub use device::CpuDevice;
-pub use settings::{Settings, Tier};
+pub use settings::{Settings, Specialize, Tier};
 pub use status::Status;

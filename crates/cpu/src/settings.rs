@@ -17,10 +17,23 @@ pub enum Tier {
     Reference,
 }
 
+/// Whether code is made for the facts of each launch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum Specialize {
+    #[default]
+    On,
+    /// Every launch runs the code that assumes nothing.
+    Off,
+    /// Not even a forced tier makes that code, so a build generates none.
+    Only,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Settings {
     /// With none, kernels start on the baseline and move on when that is worth it.
     pub tier: Option<Tier>,
+    pub specialize: Specialize,
     pub isa: Isa,
     pub cache_folder: Option<PathBuf>,
     /// With none, the `adamant` command that goes with this library.
@@ -49,6 +62,8 @@ impl Settings {
         let mut reader = Reader { lookup: &lookup, mistake: None };
         let tier = reader
             .read("ADAMANT_TIER", "baseline, optimized or reference", |text| text.parse().ok());
+        let specialize =
+            reader.read("ADAMANT_SPECIALIZE", "on, off or only", |text| text.parse().ok());
         let widest = host_isa();
         let isas = [Isa::Sse2, Isa::Avx2, Isa::Avx512, Isa::Neon].into_iter();
         let isas: Vec<_> = isas.filter(|&isa| supports(isa)).map(|isa| isa.to_string()).collect();
@@ -71,6 +86,7 @@ impl Settings {
         });
         Self {
             tier,
+            specialize: specialize.unwrap_or_default(),
             isa: isa.unwrap_or(widest),
             cache_folder: uses_cache.unwrap_or(true).then(Cache::default_folder).flatten(),
             // The host may change its folder before the worker is first needed.

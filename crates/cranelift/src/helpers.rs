@@ -24,6 +24,11 @@ pub fn helper(name: &str) -> Option<u64> {
         "rintf" | "nearbyintf" | "roundevenf" => address!(|x| -> f32 { x.round_ties_even() }),
         "fma" => address!(|a, b, c| -> f64 { a.mul_add(b, c) }),
         "fmaf" => address!(|a, b, c| -> f32 { a.mul_add(b, c) }),
+        // LLVM makes these of comparisons and selects.
+        "fmax" => address!(|a, b| -> f64 { a.max(b) }),
+        "fmaxf" => address!(|a, b| -> f32 { a.max(b) }),
+        "fmin" => address!(|a, b| -> f64 { a.min(b) }),
+        "fminf" => address!(|a, b| -> f32 { a.min(b) }),
         HALF_TO_FLOAT => {
             address!(|x| -> f32 { cast(CastOp::HalfToFloat, Type::I16, Type::F32, x) })
         }

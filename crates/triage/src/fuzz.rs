@@ -6,10 +6,15 @@ use std::mem::discriminant;
 use crate::generate::Program;
 use crate::{Case, Outcome, Report, Runner, Target, check};
 
+/// It is prime, so that every shard of a campaign is likely to get its share.
+const OCCASION: u64 = 5;
+
 pub struct Fuzzer {
     pub runner: Runner,
     pub reference: Target,
     pub targets: Vec<Target>,
+    /// Targets that run only one kernel in [`OCCASION`].
+    pub occasional: Vec<Target>,
 }
 
 /// What came of one seed.
@@ -31,23 +36,32 @@ pub struct Finding {
 impl Fuzzer {
     pub fn trial(&self, seed: u64) -> io::Result<Trial> {
         let program = Program::generate(seed);
+        if !program.portable && !self.targets.iter().any(|target| target.is_adamant) {
+            return Ok(Trial::Skipped);
+        }
         let mut case = program.case();
-        let report = self.consult_reference(&mut case)?;
-        match report.outcome {
-            Outcome::Finished(_) => {}
+        let file = case.to_text();
+        let report = self.runner.run(file.as_bytes(), &self.reference)?;
+        let expected = match report.outcome {
+            Outcome::Finished(results) => results.memory,
             Outcome::Unsupported(_) => return Ok(Trial::Skipped),
             _ => {
-                return Ok(Trial::Ran(
-                    judge(seed, &self.reference, &case, report).into_iter().collect(),
-                ));
+                return Ok(Trial::Ran(Vec::from_iter(judge(seed, &self.reference, &case, report))));
             }
-        }
+        };
         let (mut findings, mut ran) = (Vec::new(), false);
-        for target in self.targets.iter().filter(|target| program.portable || target.is_adamant) {
-            let report = self.run(&case, target)?;
-            if !matches!(report.outcome, Outcome::Unsupported(_)) {
-                ran = true;
-                findings.extend(judge(seed, target, &case, report));
+        let occasional = self.occasional.iter().filter(|_| seed.is_multiple_of(OCCASION));
+        let targets = self.targets.iter().chain(occasional);
+        for target in targets.filter(|target| program.portable || target.is_adamant) {
+            let report = self.runner.run(file.as_bytes(), target)?;
+            ran |= !matches!(report.outcome, Outcome::Unsupported(_));
+            match &report.outcome {
+                Outcome::Unsupported(_) => {}
+                Outcome::Finished(results) if results.memory == expected => {}
+                _ => {
+                    case.expect_memory(&expected);
+                    findings.extend(judge(seed, target, &case, report));
+                }
             }
         }
         Ok(if ran { Trial::Ran(findings) } else { Trial::Skipped })
@@ -62,9 +76,10 @@ impl Fuzzer {
         let (seed, kind) = (finding.seed, discriminant(&finding.report.outcome));
         let mut attempt = |case: &Case| -> io::Result<bool> {
             let mut case = case.clone();
-            if !matches!(self.consult_reference(&mut case)?.outcome, Outcome::Finished(_)) {
+            let Outcome::Finished(results) = self.run(&case, &self.reference)?.outcome else {
                 return Ok(false);
-            }
+            };
+            case.expect_memory(&results.memory);
             let smaller = judge(seed, &finding.target, &case, self.run(&case, &finding.target)?);
             let smaller = smaller.filter(|smaller| discriminant(&smaller.report.outcome) == kind);
             Ok(smaller.map(|smaller| *finding = smaller).is_some())
@@ -77,15 +92,6 @@ impl Fuzzer {
             matches!(status, Ok(true))
         });
         status.map(drop)
-    }
-
-    /// Runs a case on the reference, and makes it expect the results.
-    fn consult_reference(&self, case: &mut Case) -> io::Result<Report> {
-        let report = self.run(case, &self.reference)?;
-        if let Outcome::Finished(results) = &report.outcome {
-            case.expect_memory(&results.memory);
-        }
-        Ok(report)
     }
 
     fn run(&self, case: &Case, target: &Target) -> io::Result<Report> {

@@ -31,6 +31,7 @@ impl Target {
             "adamant" => target,
             "reference" | "baseline" | "optimized" => tier(name).without("ADAMANT_ISA"),
             "avx2" | "sse2" => tier("optimized").with("ADAMANT_ISA", name),
+            "unspecialized" => tier("optimized").with("ADAMANT_SPECIALIZE", "off"),
             _ => return None,
         })
     }

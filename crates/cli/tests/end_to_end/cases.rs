@@ -40,6 +40,11 @@ fn optimized() {
     every_case_passes_on("optimized");
 }
 
+#[test]
+fn unspecialized() {
+    every_case_passes_on("unspecialized");
+}
+
 /// Where AVX2 is the host's width, `optimized` is this test.
 #[test]
 #[cfg(target_arch = "x86_64")]

@@ -15,7 +15,7 @@ fn a_miscompile_is_found_and_shrunk_to_a_case_that_still_shows_it() {
         Runner::new(scratch.script("runner", &format!("{spoil}\nexec '{COMMAND}' \"$@\"")));
     let reference = Target::adamant("reference").unwrap().loading(library().as_os_str());
     let faulty = Target { name: "faulty".into(), ..reference.clone().with("FAULTY", "1") };
-    let fuzzer = Fuzzer { runner, reference, targets: vec![faulty] };
+    let fuzzer = Fuzzer { runner, reference, targets: vec![faulty], occasional: Vec::new() };
 
     let size = |&seed: &u64| Program::generate(seed).case().source.len();
     let Trial::Ran(mut findings) = fuzzer.trial((0..20).min_by_key(size).unwrap()).unwrap() else {

@@ -21,6 +21,7 @@ use optimizer::Version;
 use crate::Tier;
 use crate::code::Code;
 use crate::grid::Grid;
+use crate::settings::Specialize;
 
 pub(crate) struct Tiers {
     optimizer: &'static Optimizer,
@@ -71,7 +72,9 @@ impl Tiers {
     /// Generates the forced tier's code, in the variant that runs any launch.
     pub fn prepare<'a>(kernels: impl Iterator<Item = &'a Self>) -> Result<(), String> {
         let mut requested = Vec::new();
-        for kernel in kernels {
+        for kernel in
+            kernels.filter(|kernel| kernel.optimizer.settings.specialize != Specialize::Only)
+        {
             match kernel.forced() {
                 Some(Tier::Baseline) => _ = kernel.baseline(&Variant::default())?,
                 Some(Tier::Optimized) => {
@@ -87,6 +90,8 @@ impl Tiers {
 
     /// Gets code ready for a launch with these facts, in which each thread has this many work-items.
     pub fn choose(&self, variant: &Variant, items_each: u64) -> Result<Choice<'_>, String> {
+        let is_off = self.optimizer.settings.specialize == Specialize::Off;
+        let variant = if is_off { &Variant::default() } else { variant };
         let version = (self.forced() != Some(Tier::Baseline)).then(|| self.version(variant));
         match &version {
             Some(version) if self.forced().is_some() => self.insist_on(version)?,

@@ -1,7 +1,7 @@
 //! Branches, loops and jumps. Every loop has a counter that its body cannot change.
 
 use super::Generator;
-use super::launch::SPAN;
+use super::index::SPAN;
 use super::scope::{Counter, Place, Scope, UINT};
 use super::tree::Node;
 
@@ -14,6 +14,7 @@ impl Generator {
     pub(super) fn branch(&mut self, scope: &Scope) -> Option<Node> {
         let uniform = self.steer_uniformly(scope);
         let inner = scope.nested(uniform);
+        self.spend(scope, 3);
         let mut parts = vec![self.test(scope, uniform), self.block(&inner)];
         if self.random.chance(50) {
             return Some(Node::wrapper("if (@) {\n@\n}", parts));
@@ -64,6 +65,7 @@ impl Generator {
         let uniform_bound = uniform || self.random.chance(40);
         let limit = match self.random.chance(35) {
             true => trips.to_string(),
+            false if scope.has_memory && trips >= SPAN && self.random.chance(30) => "stride".into(),
             false => format!("({index})(@ % {}u)", trips + 1),
         };
         let (mut open, mut close) =
@@ -104,6 +106,7 @@ impl Generator {
             inner.counters.push(counter);
         }
         inner.trips *= trips;
+        self.spend(&inner, 6);
         let site = self.site(scope, uniform_bound);
         let mut parts = self.fill(site, &open, UINT);
         parts.push(self.block(&inner));

@@ -17,13 +17,13 @@ pub(super) struct Site<'s> {
 }
 
 impl Site<'_> {
-    fn deeper(self) -> Self {
+    pub fn deeper(self) -> Self {
         Self { depth: self.depth.saturating_sub(1), ..self }
     }
 }
 
 /// The integer type of the same size and width.
-fn integer(ty: Element, signed: bool) -> Element {
+pub(super) fn integer(ty: Element, signed: bool) -> Element {
     use Scalar::*;
     let row = if signed { [Char, Short, Int, Long] } else { [UChar, UShort, UInt, ULong] };
     Element { scalar: row[ty.scalar.bytes().ilog2() as usize], ..ty }
@@ -45,6 +45,7 @@ pub(super) fn digest(name: &str, ty: Element) -> String {
 impl Generator {
     pub(super) fn site<'s>(&mut self, scope: &'s Scope, uniform: bool) -> Site<'s> {
         let depth = self.random.weighted(&[(2, 0), (4, 1), (4, 2), (1, 3)]);
+        let depth = if self.room > 0 { depth } else { depth.min(1) };
         Site { scope, uniform: uniform || self.random.chance(12), depth }
     }
 
@@ -63,8 +64,8 @@ impl Generator {
         template.matches('@').map(|_| self.expression(site.deeper(), ty)).collect()
     }
 
-    fn expression(&mut self, site: Site, ty: Element) -> Node {
-        self.cost += site.scope.trips * u64::from(ty.width);
+    pub(super) fn expression(&mut self, site: Site, ty: Element) -> Node {
+        self.spend(site.scope, ty.width.into());
         if site.depth == 0 {
             return self.leaf(site, ty);
         }
@@ -80,19 +81,11 @@ impl Generator {
                 operands.extend(self.fill(site, "@@", ty));
                 Node::value(ty, format!("({ty})(@ ? @ : @)"), operands)
             }
-            7 if ty.width == 1 => {
-                let operands =
-                    vec![self.condition(site.deeper()), self.expression(site.deeper(), ty)];
-                Node::value(ty, format!("({ty})(@ * @)"), operands)
-            }
+            7 if ty.width == 1 => self.with_truths(site, ty),
+            8 if ty.width == 1 => self.mixed(site, ty),
             7..=9 if ty.width > 1 => self.vector(site, ty),
             10 => self.pure_call(site.deeper(), ty).unwrap_or_else(|| self.leaf(site, ty)),
-            _ => {
-                let template =
-                    if ty.scalar.is_float() { self.float_form(ty) } else { self.integer_form(ty) };
-                let operands = self.fill(site, &template, ty);
-                Node::value(ty, template, operands)
-            }
+            _ => self.operation(site, ty),
         }
     }
 
@@ -105,16 +98,23 @@ impl Generator {
         let usable = usable.filter(|place| place.template != avoided);
         let exact = self.random.chance(70) && usable.clone().any(|place| place.ty == ty);
         match self.random.pick_any(usable.filter(|place| !exact || place.ty == ty)) {
-            Some(place) if self.random.chance(85) => {
-                let (template, indices) = self.locate(site, place);
-                self.last_read.clone_from(&place.template);
-                let read = Node::value(place.ty, template, indices);
-                let from = Element { width: ty.width, ..place.ty };
-                let resized = self.resize(read, place.ty, ty.width);
-                self.convert(resized, from, ty)
-            }
+            Some(place) if self.random.chance(85) => self.read_at(site, place, ty),
             _ => Node::value(ty, self.constant(ty), Vec::new()),
         }
+    }
+
+    /// The value of a place, as another type.
+    pub(super) fn read(&mut self, scope: &Scope, place: &Place, ty: Element) -> Node {
+        self.read_at(Site { scope, uniform: false, depth: 0 }, place, ty)
+    }
+
+    fn read_at(&mut self, site: Site, place: &Place, ty: Element) -> Node {
+        let (template, indices) = self.locate(site, place);
+        self.last_read.clone_from(&place.template);
+        let read = Node::value(place.ty, template, indices);
+        let from = Element { width: ty.width, ..place.ty };
+        let resized = self.resize(read, place.ty, ty.width);
+        self.convert(resized, from, ty)
     }
 
     /// A place's template with its indices chosen.
@@ -129,6 +129,9 @@ impl Generator {
             _ => self.random.up_to(place.bound - 1).to_string(),
         };
         let template = place.template.replace('#', &index);
+        if place.template.contains('[') {
+            self.spend(site.scope, 2 * u64::from(place.ty.width));
+        }
         let indices = self.fill(site, &template, UINT);
         (template, indices)
     }
@@ -170,6 +173,9 @@ impl Generator {
             operand
         } else if from.width == 1 {
             Node::value(to, format!("({to})(@)"), vec![operand])
+        } else if from.width == 2 * width && self.random.chance(50) {
+            let half = self.random.pick(&["lo", "hi", "even", "odd"]);
+            Node::value(to, format!("(@).{half}"), vec![operand])
         } else {
             let last = u64::from(from.width) - 1;
             let parts: String =
@@ -183,7 +189,10 @@ impl Generator {
         if from == to {
             return operand;
         }
-        let rounding = self.random.pick(&["", "", "", "", "_rte", "_rtz", "_rtp", "_rtn"]);
+        let roundings = [(12, ""), (1, "_rte"), (1, "_rtz"), (1, "_rtp"), (1, "_rtn")];
+        let rounding = self.random.weighted(&roundings);
+        let is_long = from.scalar.is_float() != to.scalar.is_float() || !rounding.is_empty();
+        self.room -= i64::from(to.width) * if is_long { 3 } else { 1 };
         let cast = if to.width == 1 { format!("({to})") } else { format!("convert_{to}") };
         let same_size = from.scalar.bytes() == to.scalar.bytes();
         let template = match (from.scalar.is_float(), to.scalar.is_float(), self.random.up_to(3)) {
@@ -198,47 +207,6 @@ impl Generator {
         Node::value(to, template, vec![operand])
     }
 
-    fn integer_form(&mut self, ty: Element) -> String {
-        let unsigned = integer(ty, false);
-        let narrow = ty.width == 1 && ty.scalar.bytes() < 4;
-        // Signed overflow is undefined, and narrow scalars are promoted to `int`.
-        let wrapping = |op: &str| match (ty.width, ty == unsigned) {
-            _ if narrow => format!("({ty})((uint)@ {op} (uint)@)"),
-            (_, true) => format!("(@ {op} @)"),
-            (1, false) => format!("({ty})(({unsigned})@ {op} ({unsigned})@)"),
-            (_, false) => format!("as_{ty}(as_{unsigned}(@) {op} as_{unsigned}(@))"),
-        };
-        let exact =
-            |text: String| if narrow { format!("({ty})({text})") } else { format!("({text})") };
-        let divide = self.random.pick(&["/", "%"]);
-        let pairs = ["min", "max", "min", "max", "rotate", "mul_hi", "add_sat", "sub_sat", "hadd"];
-        match self.random.up_to(23) {
-            0..=8 => wrapping(self.random.pick(&["+", "+", "+", "-", "-", "*", "*", "<<"])),
-            9..=13 => exact(format!("@ {} @", self.random.pick(&["&", "|", "^", "^", ">>"]))),
-            14 => exact(format!("@ >> ({ty})({})", self.random.between(1, 7))),
-            15 => exact("~@".into()),
-            // An even divisor with a bit set is neither zero nor minus one.
-            16 => exact(format!("@ {divide} ((@ | ({ty})(2)) & ~({ty})(1))")),
-            17 => exact(format!("@ {divide} ({ty})({})", self.random.pick(&[2, 3, 7, 8, 10, 100]))),
-            18..=20 => format!("{}(@, @)", self.random.pick(&pairs)),
-            21 => self.random.pick(&["clz(@)", "popcount(@)", "rhadd(@, @)"]).into(),
-            22 => format!("as_{ty}({})", self.random.pick(&["abs(@)", "abs_diff(@, @)"])),
-            _ => format!("{}(@, @, @)", self.random.pick(&["bitselect", "select", "mad_sat"])),
-        }
-    }
-
-    fn float_form(&mut self, ty: Element) -> String {
-        match self.random.up_to(13) {
-            0..=7 => format!("(@ {} @)", self.random.pick(&["+", "+", "-", "-", "*", "*", "/"])),
-            8 => "(-@)".into(),
-            9 => "fma(@, @, @)".into(),
-            // Either zero may come back from these; adding zero makes it positive.
-            10 => format!("({}(@, @) + ({ty})(0))", self.random.pick(&["fmin", "fmax"])),
-            11 => "sqrt(fabs(@))".into(),
-            _ => format!("{}(@)", self.random.pick(&["fabs", "floor", "ceil", "trunc", "rint"])),
-        }
-    }
-
     fn vector(&mut self, site: Site, ty: Element) -> Node {
         let relation = self.relation();
         let template = match self.random.up_to(4) {
@@ -248,6 +216,7 @@ impl Generator {
                 let mask = integer(ty, false);
                 let operands =
                     vec![self.expression(site.deeper(), ty), self.leaf(site.deeper(), mask)];
+                self.spend(site.scope, u64::from(ty.width).pow(2));
                 return Node::value(ty, "shuffle(@, @)", operands);
             }
             _ => {
@@ -264,11 +233,11 @@ impl Generator {
         Node::value(ty, template, operands)
     }
 
-    fn relation(&mut self) -> &'static str {
+    pub(super) fn relation(&mut self) -> &'static str {
         self.random.pick(&["<", "<", "<=", ">", ">", ">=", "==", "!="])
     }
 
-    fn condition(&mut self, site: Site) -> Node {
+    pub(super) fn condition(&mut self, site: Site) -> Node {
         let varying = !site.uniform;
         let flag = self.random.pick_any(&site.scope.flags).filter(|_| varying);
         let (template, ty) = match (self.random.up_to(13), flag) {
@@ -283,6 +252,12 @@ impl Generator {
             (4 | 5, _) if varying && site.scope.has_memory => (self.id_condition(), UINT),
             (6 | 7, _) => (format!("((@ & {}u) != 0)", 1 << self.random.up_to(4)), UINT),
             (8, _) => (format!("(@ % {}u == 0)", self.random.between(2, 9)), UINT),
+            (9, _) => {
+                let operands = [(); 2].map(|()| self.any_scalar(site));
+                let form =
+                    self.random.pick(&["(@ < @)", "(@ >= @)", "(@ && @)", "((bool)@ == !@)"]);
+                return Node::condition(form, operands.into());
+            }
             _ => {
                 let (ty, relation) = (self.any_type(), self.relation());
                 let reduce = if ty.width == 1 { "" } else { self.random.pick(&["any", "all"]) };
@@ -291,16 +266,5 @@ impl Generator {
         };
         let operands = self.fill(site, &template, ty);
         Node::condition(template, operands)
-    }
-
-    /// A test of the work-item's place, as guards have: true of none, some or all of a vector.
-    pub(super) fn id_condition(&mut self) -> String {
-        let (name, size) = match self.random.up_to(2) {
-            0 if self.features.groups => ("lid", self.shape.group_size()),
-            1 => ("x", self.shape.global[0]),
-            _ => ("id", self.shape.items()),
-        };
-        let limit = if self.random.chance(20) { 0 } else { self.random.up_to(size) };
-        format!("({name} {} {limit})", self.relation())
     }
 }

@@ -2,9 +2,9 @@
 
 use super::Generator;
 use super::expression::Site;
-use super::launch::Parameter;
+use super::launch::{PACKET, Parameter};
 use super::scope::{Place, Scope, UINT};
-use super::statement::{COST_LIMIT, fold};
+use super::statement::fold;
 use super::tree::Node;
 use crate::case::{Element, Scalar};
 
@@ -28,44 +28,65 @@ pub(super) struct Callee {
     pointee: Option<Element>,
     result: Element,
     cost: u64,
+    /// The room that it takes up wherever it is inlined.
+    size: i64,
 }
 
 impl Generator {
     pub(super) fn program(&mut self) -> Node {
         let (mut parameters, mut scope) = self.arguments();
         let mut passed = parameters.clone();
+        let mut items = vec![self.record_type()];
+        items.extend(self.features.packets.then(|| Node::text(PACKET)));
+        if self.random.chance(20) {
+            items.push(self.table(&mut scope));
+        }
         let mut opening = self.declare_ids();
         if self.features.barriers {
             for _ in 0..self.random.weighted(&[(1, 0), (5, 1), (3, 2)]) {
                 opening.push(self.share(&mut parameters, &mut scope));
             }
             passed.extend(self.shared.iter().map(|array| array.parameter()));
-        } else if self.random.chance(40) {
-            let limit = self.random.between(self.shape.global[0] / 2 + 1, self.shape.global[0]);
-            let test = self
-                .random
-                .pick(&[format!("x >= {limit}"), format!("id + {} >= count", limit / 3)]);
-            opening.push(Node::text(format!("if ({test}) return;")));
+        } else if self.random.chance(50) {
+            opening.push(self.guard());
         }
 
-        let mut items = vec![self.record_type()];
-        for _ in 0..self.random.weighted(&[(4, 0), (3, 1), (2, 2), (1, 3)]) {
+        let without = if self.features.plain { 20 } else { 4 };
+        for _ in 0..self.random.weighted(&[(without, 0), (4, 1), (2, 2), (1, 3)]) {
             items.push(self.function(&passed, &scope));
         }
         self.cost = 0;
-        self.statements_left = self.random.between(4, 30);
-        scope.converged = true;
+        self.room = match self.features.plain {
+            true => self.random.pick(&[30, 60, 60, 120]),
+            false => self.random.weighted(&[(6, 90), (6, 160), (3, 280), (1, 600)]),
+        };
+        (scope.converged, scope.outermost) = (true, true);
         let body = self.body(opening, scope, "{ out[id] = h; return; }", None);
 
         let declare = |Parameter { ty, name }: &Parameter| format!("{ty}{name}");
         let parameters = parameters.iter().map(declare).collect::<Vec<_>>().join(", ");
         let half =
             if self.features.half { "#pragma OPENCL EXTENSION cl_khr_fp16 : enable" } else { "" };
+        let contraction = if self.features.inexact { "ON" } else { "OFF" };
+        let [x, y, z] = [0, 1, 2].map(|axis| self.shape.local.get(axis).unwrap_or(&1));
+        let is_fixed = self.features.groups && !self.features.non_uniform_groups;
+        let attribute = match is_fixed && self.random.chance(15) {
+            true => format!("__attribute__((reqd_work_group_size({x}, {y}, {z})))"),
+            false => String::new(),
+        };
         let template = format!(
-            "#pragma OPENCL FP_CONTRACT OFF\n{half}\n@\n\
+            "#pragma OPENCL FP_CONTRACT {contraction}\n{half}\n@\n{attribute}\n\
              kernel void test({parameters}) {{\nuint h = 0;\n@\nout[id] = h;\n}}"
         );
         Node::fixed(template, vec![Node::block(items), body])
+    }
+
+    /// A table of constants, as lookups and filters have.
+    fn table(&mut self, scope: &mut Scope) -> Node {
+        let (ty, length) = (self.any_type().scalar.into(), self.random.pick(&[4, 8, 16, 20, 32]));
+        let values: Vec<_> = (0..length).map(|_| self.constant(ty)).collect();
+        scope.places.extend(vec![Place::new("table[#]", ty).below(length).uniform_if(true); 3]);
+        Node::text(format!("constant {ty} table[{length}] = {{ {} }};", values.join(", ")))
     }
 
     fn record_type(&mut self) -> Node {
@@ -110,13 +131,15 @@ impl Generator {
         }
 
         self.cost = 0;
-        self.statements_left = self.random.between(2, 9);
+        let room = self.random.pick(&[15, 30, 60]);
+        self.room = room;
         let hash = format!("({result})(({})(h % 101u))", result.scalar);
         let mix = if result.scalar.is_float() { "+" } else { "^" };
         let opening = if pure { Vec::new() } else { self.declare_ids() };
         let body = self.body(opening, scope, &format!("return {hash} {mix} @;"), Some(result));
         let template = format!("{name}({})", arguments.join(", "));
-        self.callees.push(Callee { effects, template, values, pointee, result, cost: self.cost });
+        let (cost, size) = (self.cost, room - self.room);
+        self.callees.push(Callee { effects, template, values, pointee, result, cost, size });
 
         let prefix = self.random.pick(&["", "static ", "__attribute__((noinline)) "]);
         let head = format!("{prefix}{result} {name}({})", declared.join(", "));
@@ -132,18 +155,21 @@ impl Generator {
         result: Option<Element>,
     ) -> Node {
         let outer = scope.places.len();
-        let count =
-            if result.is_some() { self.random.between(0, 3) } else { self.random.between(2, 7) };
-        let variables = (0..count).map(|_| self.variable(&mut scope)).collect();
+        let (room, is_short) = (self.room, result.is_some() || self.features.plain);
+        let count = if is_short { self.random.between(0, 2) } else { self.random.between(2, 5) };
+        let next = |_| (self.room > room * 2 / 3).then(|| self.variable(&mut scope));
+        let variables = (0..count).map_while(next).collect();
         let hashes = scope.places[outer..].iter().map(hash_all).collect();
 
         let mut main = Vec::new();
+        let kept = if self.features.barriers { room / 4 } else { room / 2 };
+        self.room = self.room.max(room * 2 / 3) - kept;
         for converged in [scope.converged, false] {
             let scope = Scope { converged, ..scope.clone() }.with_exit(exit, result);
-            let most = if converged && self.features.barriers { 6 } else { 3 };
-            let count = self.random.between(1, if result.is_some() { most / 2 } else { most });
+            let most = if converged && self.features.barriers { 6 } else { 4 };
+            let count = if result.is_some() { self.random.between(1, most / 2) } else { most };
             main.push(self.statements(&scope, count));
-            self.statements_left += 3;
+            self.room += if main.len() == 1 { kept } else { 0 };
         }
         let parts = [opening, variables, main, hashes].map(Node::block);
         Node::fixed("@\n@\n@\n@", parts.into())
@@ -156,8 +182,8 @@ impl Generator {
         let private = |template: String, ty| Place::new(template, ty).writable_in("private");
         let (declaration, places) = match self.random.up_to(13) {
             0 | 1 => {
-                let length =
-                    self.random.pick(&[2, 3, 4, 4, 7, 16][..if ty.width > 2 { 2 } else { 6 }]);
+                let lengths = [2, 3, 4, 4, 7, 16, 20, 150];
+                let length = self.random.pick(&lengths[..if ty.width > 1 { 3 } else { 8 }]);
                 let template = format!("{ty} {name}[{length}] = {{ @, @ }};");
                 let values = [(); 2].map(|()| self.value(scope, ty, uniform));
                 let place = private(format!("{name}[#]"), ty).below(length).uniform_if(uniform);
@@ -191,6 +217,7 @@ impl Generator {
                 (Node::fixed(format!("{ty} {name} = @;"), vec![value]), vec![place])
             }
         };
+        self.room -= places.iter().map(|place| 3 * i64::from(place.ty.width)).sum::<i64>();
         scope.places.extend(places);
         declaration
     }
@@ -216,10 +243,13 @@ impl Generator {
     }
 
     fn pick_callee(&mut self, scope: &Scope, suits: impl Fn(&Callee) -> bool) -> Option<Callee> {
-        let affordable = |callee: &&Callee| self.cost + callee.cost * scope.trips < 2 * COST_LIMIT;
+        let affordable = |callee: &&Callee| {
+            self.cost + callee.cost * scope.trips < 2 * self.cost_limit() && self.room > 0
+        };
         let callees: Vec<_> = self.callees.iter().filter(affordable).filter(|c| suits(c)).collect();
         let callee = self.random.pick_any(callees)?.clone();
         self.cost += callee.cost * scope.trips;
+        self.room -= callee.size;
         Some(callee)
     }
 

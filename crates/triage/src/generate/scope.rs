@@ -75,6 +75,8 @@ pub(super) struct Scope {
     pub converged: bool,
     /// Whether the kernel's memory is in reach, and a callee may be let loose on all of it.
     pub has_memory: bool,
+    /// Whether it is the kernel's own block, where `local` variables may be declared.
+    pub outermost: bool,
     pub depth: u32,
     /// How often the code may run in one call of its function.
     pub trips: u64,
@@ -83,7 +85,15 @@ pub(super) struct Scope {
 impl Scope {
     /// The scope of a nested block, which is entered on a uniform condition or not.
     pub fn nested(&self, uniform: bool) -> Self {
-        Self { converged: self.converged && uniform, depth: self.depth + 1, ..self.clone() }
+        let converged = self.converged && uniform;
+        Self { converged, outermost: false, depth: self.depth + 1, ..self.clone() }
+    }
+
+    /// The same scope with more places, each as likely to be picked as `weight` others.
+    pub fn with_places(&self, places: impl IntoIterator<Item = Place>, weight: usize) -> Self {
+        let mut scope = self.clone();
+        scope.places.extend(places.into_iter().flat_map(|place| vec![place; weight]));
+        scope
     }
 
     /// Adds a way to leave this scope, hiding any outer one of the same text.

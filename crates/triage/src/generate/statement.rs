@@ -9,9 +9,6 @@ use crate::case::Element;
 /// The deepest nesting of blocks.
 const DEEPEST: u32 = 5;
 
-/// Past this many operations for each work-item, no more loops or calls are made.
-pub(super) const COST_LIMIT: u64 = 1500;
-
 /// Makes one kind of statement, if the scope allows it.
 type Maker = fn(&mut Generator, &Scope) -> Option<Node>;
 
@@ -22,33 +19,37 @@ impl Generator {
     }
 
     pub(super) fn statements(&mut self, scope: &Scope, count: u64) -> Node {
-        Node::block((0..count).map(|_| self.statement(scope)).collect())
+        let next = |made| (made == 0 || self.room > 0).then(|| self.statement(scope));
+        Node::block((0..count).map_while(next).collect())
     }
 
     fn statement(&mut self, scope: &Scope) -> Node {
-        self.statements_left = self.statements_left.saturating_sub(1);
-        let nests = usize::from(scope.depth < DEEPEST && self.statements_left > 0);
-        let loops = nests * usize::from(scope.trips <= 16 && self.cost < COST_LIMIT);
+        let (plain, wild) = (usize::from(self.features.plain), usize::from(!self.features.plain));
+        let nests = usize::from(scope.depth < DEEPEST && self.room > 0);
+        let loops = nests * usize::from(scope.trips <= 16 && self.cost < self.cost_limit());
         let gotos = usize::from(self.features.gotos);
         let together = usize::from(self.features.barriers && scope.converged && scope.has_memory);
-        let makers: [(usize, Maker); 17] = [
+        let makers: [(usize, Maker); 20] = [
             (12, Self::assign),
             (5, Self::observe),
             (1, Self::set_flag),
             (1, Self::copy_record),
             (3, Self::effect),
             (3, Self::call),
-            (5, Self::leave),
+            (1 + 4 * wild, Self::leave),
             (nests, Self::bind),
-            (nests, Self::point),
-            (8 * nests, Self::branch),
-            (2 * nests, Self::switch),
-            (7 * loops, Self::repeat),
+            (2 * nests * wild, Self::point),
+            ((4 + 4 * wild) * nests, Self::branch),
+            (2 * nests * wild, Self::switch),
+            ((3 + 4 * wild) * loops, Self::repeat),
+            ((4 + 14 * plain) * nests, Self::sweep),
+            (loops, Self::search),
             (2 * nests * gotos, Self::skip),
             (3 * loops * gotos, Self::tangle),
-            (3 * together, Self::barrier),
-            (9 * together * nests, Self::phase),
-            (5 * together, Self::collective),
+            ((1 + 2 * wild) * together, Self::barrier),
+            ((9 + 9 * plain) * together * nests, Self::phase),
+            (14 * together * nests, Self::tile),
+            (12 * together, Self::collective),
         ];
         loop {
             if let Some(statement) = self.random.weighted(&makers)(self, scope) {
@@ -77,9 +78,12 @@ impl Generator {
         }
         let operators: &[&str] = match ty.scalar {
             scalar if scalar.is_float() => &["=", "=", "+=", "-=", "*="],
-            scalar if scalar.is_signed() => &["=", "=", "^="],
-            _ => &["=", "=", "+=", "-=", "^="],
+            scalar if scalar.is_signed() => &["=", "=", "=", "^=", "^=", "|=", ">>="],
+            _ => &["=", "=", "=", "+=", "+=", "-=", "^=", "&="],
         };
+        if !ty.scalar.is_float() && !ty.scalar.is_signed() && self.random.chance(6) {
+            return Node::fixed(format!("{target}{};", self.random.pick(&["++", "--"])), operands);
+        }
         operands.push(self.value(scope, ty, place.uniform));
         Node::fixed(format!("{target} {} @;", self.random.pick(operators)), operands)
     }
@@ -87,6 +91,7 @@ impl Generator {
     fn observe(&mut self, scope: &Scope) -> Option<Node> {
         let ty = self.any_type();
         let value = self.value(scope, ty, false);
+        self.spend(scope, 3 * u64::from(ty.width));
         Some(fold(value, ty))
     }
 
@@ -125,15 +130,21 @@ impl Generator {
     /// A block with a pointer to one of two places.
     fn point(&mut self, scope: &Scope) -> Option<Node> {
         let (first, first_address) = self.address(scope, |_| true)?;
-        let like = |other: &Place| (other.ty, other.space) == (first.ty, first.space);
+        let generic = self.features.generic_pointers;
+        let like = |other: &Place| other.ty == first.ty && (generic || other.space == first.space);
         let (_, second_address) = self.address(scope, like)?;
-        let (ty, space, name) = (first.ty, first.space?, self.name("p"));
+        let (ty, space, name) =
+            (first.ty, if generic { "generic" } else { first.space? }, self.name("p"));
         let mut inner = scope.nested(true);
         let target = Place::new(format!("(*{name})"), ty);
         inner.places.extend(vec![target.writable_in(space); 4]);
         let operands =
             vec![self.test(scope, false), first_address, second_address, self.block(&inner)];
-        Some(Node::wrapper(format!("{{\n{space} {ty} *{name} = @ ? @ : @;\n@\n}}"), operands))
+        let choice = self.random.pick(&[
+            format!(" = @ ? ({space} {ty} *)@ : ({space} {ty} *)@;"),
+            format!(";\nif (@) {name} = @; else {name} = @;"),
+        ]);
+        Some(Node::wrapper(format!("{{\n{space} {ty} *{name}{choice}\n@\n}}"), operands))
     }
 
     /// A varying place that may be assigned, and its address.

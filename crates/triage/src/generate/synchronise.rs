@@ -4,16 +4,20 @@
 //! between two barriers, in which it is written under one rule that excludes races.
 
 use super::Generator;
-use super::launch::{ATOMIC_OPERATIONS, Parameter, linear};
+use super::launch::{ATOMIC_OPERATIONS, Parameter};
 use super::scope::{Place, Scope, UINT};
+use super::shape::linear;
 use super::statement::fold;
 use super::tree::Node;
 use crate::case::{Argument, Element, Scalar};
 
+/// The work-item's number in its group, counting down the columns.
+const TRANSPOSED: &str = "lx * (n / get_local_size(0)) + ly";
+
 #[derive(Clone)]
 pub(super) struct SharedArray {
-    name: String,
-    ty: Element,
+    pub name: String,
+    pub ty: Element,
     space: &'static str,
 }
 
@@ -22,7 +26,7 @@ impl SharedArray {
         Parameter { ty: format!("{} {} *", self.space, self.ty), name: self.name.clone() }
     }
 
-    fn barrier(&self) -> String {
+    pub fn barrier(&self) -> String {
         format!("barrier(CLK_{}_MEM_FENCE);", self.space.to_uppercase())
     }
 }
@@ -38,7 +42,7 @@ impl Generator {
                 let buffer = self.buffer(&room, ty, size * groups.iter().product::<u64>());
                 self.pass(parameters, &format!("global {ty} *"), &room, buffer);
                 let id = |axis| format!("get_group_id({axis})");
-                let group = linear(groups.len(), id, |axis| groups[axis].to_string());
+                let group = linear(0..groups.len(), id, |axis| groups[axis].to_string());
                 ("global", format!("*{name} = {room} + {size} * ({group})"))
             }
             1 => {
@@ -55,10 +59,12 @@ impl Generator {
 
         let shared = Some(self.shared.len());
         let cell = |index: &str| Place { shared, ..Place::new(format!("{name}[{index}]"), ty) };
-        let indices = ["n - 1 - lid", "(lid + #) % n", "(lid ^ 1) % n", "lid / 2", "x % n", "lid"];
+        let indices = ["n - 1 - lid", "(lid + #) % n", "lid / 2", "x % n", "lid", "lx", "ly"];
+        let wrap = if self.has_round_groups() { "& (n - 1)" } else { "% n" };
+        let nearby = format!("({}) {wrap}", self.nearby("lid"));
         scope.places.extend([
             cell(self.random.pick(&indices)).below(4),
-            cell(self.random.pick(&indices)).below(4),
+            cell(self.random.pick(&[&nearby[..], &nearby, TRANSPOSED])).below(4),
             cell("min((int)(lid + #), (int)n - 1)").below(4),
             cell("@ % (uint)n").uniform_if(true),
             cell("0").uniform_if(true),
@@ -77,35 +83,17 @@ impl Generator {
         let mut inner = Scope { exits: Vec::new(), has_memory: false, ..scope.nested(false) };
         inner.places.retain(|place| place.shared != Some(number));
         let cell = |index: &str| Place::new(format!("{name}[{index}]"), *ty).writable_in(space);
-        let combine = if ty.scalar.is_signed() { "^=" } else { "+=" };
-        let index = self.index;
 
-        let (template, parts) = match self.random.up_to(8) {
-            0 => {
-                let half = self.shape.group_size().next_power_of_two() / 2;
-                let guard =
-                    if 2 * half == self.shape.group_size() && !self.features.non_uniform_groups {
-                        "lid < s"
-                    } else {
-                        "lid < s && lid + s < n"
-                    };
-                let step = format!("if ({guard}) {name}[lid] {combine} {name}[lid + s];");
-                (
-                    format!("for ({index} s = {half}; s > 0; s >>= 1) {{\n{step}\n{barrier}\n}}"),
-                    vec![],
-                )
-            }
-            1 => {
-                let read = format!("{ty} before = lid >= s ? {name}[lid - s] : ({ty})(0);");
-                let step = format!("{read}\n{barrier}\n{name}[lid] {combine} before;\n{barrier}");
-                (format!("for ({index} s = 1; s < n; s *= 2) {{\n{step}\n}}"), vec![])
-            }
-            2 => {
+        let (template, parts) = match self.random.up_to(12) {
+            0..=2 => (self.reduction(&array), vec![]),
+            3 | 4 => (self.scan(&array), vec![]),
+            5 if ty.width == 1 && scope.trips <= 4 => (self.sort(&array), vec![]),
+            6 => {
                 let writer = self.value(&inner, UINT, true);
                 let body = self.writes(inner, cell("@ % (uint)n"));
                 (format!("if ((uint)lid == @ % (uint)n) {{\n@\n}}\n{barrier}"), vec![writer, body])
             }
-            3..=5 if [Scalar::Int, Scalar::UInt].map(Element::from).contains(ty) => {
+            7..=9 if [Scalar::Int, Scalar::UInt].map(Element::from).contains(ty) => {
                 let operation = self.random.pick(&ATOMIC_OPERATIONS);
                 let target = self.random.pick(&["0", "@ % (uint)n", "lid / 4"]);
                 let atomic = format!("atomic_{operation}(&{name}[{target}], ({ty})@);");
@@ -114,12 +102,16 @@ impl Generator {
                 (format!("@\n{barrier}"), vec![Node::block(body)])
             }
             _ => {
-                let own = cell(self.random.pick(&["lid", "lid", "n - 1 - lid", "(lid + 5) % n"]));
+                let owned = ["lid", "lid", "n - 1 - lid", "(lid + 5) % n", TRANSPOSED];
+                let own = cell(self.random.pick(&owned));
                 (format!("@\n{barrier}"), vec![self.writes(inner, own)])
             }
         };
-        self.cost += scope.trips * 30;
-        Some(Node::fixed(format!("{barrier}\n{template}"), parts))
+        self.spend(scope, 16 + 8 * u64::from(ty.width));
+        let (test, seen) = self.random.pick(&[("", "lid"), ("", "lid"), ("if (lid == 0) ", "0")]);
+        let seen = fold(Node::text(format!("{name}[{seen}]")), *ty);
+        let parts = [Node::fixed(template, parts), Node::block(vec![seen])];
+        Some(Node::fixed(format!("{barrier}\n@\n{test}{{\n@\n}}"), parts.into()))
     }
 
     /// A block that is sure to assign to a place.
@@ -138,12 +130,16 @@ impl Generator {
             "scan_inclusive_add(@)",
             "scan_exclusive_min(@)",
             "broadcast(@, 0)",
+            "reduce_min((int)@)",
+            "scan_inclusive_max((long)(int)@)",
+            "scan_exclusive_add((ulong)@ << 20) >> 24",
+            "reduce_max((float)(@ % 1000u))",
             "any(@ % 16u == 0) != 0",
             "all(@ % 16u != 0) != 0",
         ]);
         let origin = vec!["0"; if level == "work" { self.shape.local.len() } else { 1 }].join(", ");
         let call = call.replace(", 0", &format!(", {origin}"));
-        self.cost += scope.trips * 50;
+        self.spend(scope, 40);
         Some(fold(self.with_numbers(scope, format!("(uint)({level}_group_{call})")), UINT))
     }
 }
