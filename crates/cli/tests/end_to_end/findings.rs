@@ -17,8 +17,10 @@ fn a_miscompile_is_found_and_shrunk_to_a_case_that_still_shows_it() {
     let faulty = Target { name: "faulty".into(), ..reference.clone().with("FAULTY", "1") };
     let fuzzer = Fuzzer { runner, reference, targets: vec![faulty], occasional: Vec::new() };
 
-    let size = |&seed: &u64| Program::generate(seed).case().source.len();
-    let Trial::Ran(mut findings) = fuzzer.trial((0..20).min_by_key(size).unwrap()).unwrap() else {
+    let source = |seed: u64| Program::generate(seed).case().source;
+    let hashes = (0..50).filter(|&seed| source(seed).contains("\n    h = h * 31u +"));
+    let smallest = hashes.min_by_key(|&seed| source(seed).len()).unwrap();
+    let Trial::Ran(mut findings) = fuzzer.trial(smallest).unwrap() else {
         panic!("the kernel was skipped");
     };
     let finding = &mut findings[0];
