@@ -5,7 +5,7 @@ use std::fmt::{Display, Write};
 use adamant_ir::Module;
 use adamant_ir::link::{self as linker, LinkError};
 use adamant_passes::inline;
-use adamant_sema::{Header, SemaOptions};
+use adamant_sema::{Header, Includes, SemaOptions, Survey};
 
 use crate::includes::SearchPath;
 use crate::{InternalError, Language, Options, Program, ProgramKind, guarded};
@@ -82,17 +82,31 @@ fn translate(
     language: &Language,
     log: &mut String,
 ) -> Option<Module> {
-    let names = language.extensions.iter().chain(language.features);
-    let sema = SemaOptions {
-        file_name: source.file_name.to_owned(),
-        extensions: names.map(|name| name.to_string()).collect(),
-        ..options.sema.clone()
-    };
-    let includes = SearchPath { embedded: source.headers, folders: &options.include_folders };
+    let (sema, includes) = (sema_options(source, options, language), includes(source, options));
     let module;
     (module, *log) =
         adamant_sema::compile(source.text, &sema, &includes, &adamant_builtins::Builtins);
     module
+}
+
+/// The syntax and types of a source, for tools. The caller must be [`guarded`], as it walks the tree.
+pub fn survey(source: &Source, options: &Options, language: &Language) -> Survey {
+    let (sema, includes) = (sema_options(source, options, language), includes(source, options));
+    adamant_sema::survey(source.text, &sema, &includes, &adamant_builtins::Builtins)
+}
+
+/// Where a build of this source looks for headers.
+pub fn includes<'a>(source: &Source<'a>, options: &'a Options) -> impl Includes + 'a {
+    SearchPath { embedded: source.headers, folders: &options.include_folders }
+}
+
+fn sema_options(source: &Source, options: &Options, language: &Language) -> SemaOptions {
+    let names = language.extensions.iter().chain(language.features);
+    SemaOptions {
+        file_name: source.file_name.to_owned(),
+        extensions: names.map(|name| name.to_string()).collect(),
+        ..options.sema.clone()
+    }
 }
 
 fn complete(module: &mut Module) -> Result<(), LinkError> {

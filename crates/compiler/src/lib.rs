@@ -19,7 +19,7 @@ pub mod worker;
 
 pub use adamant_llvm::{host_isa, supports};
 pub use adamant_sema::{Header, Version};
-pub use driver::{Outcome, Source, build, build_module, compile, link};
+pub use driver::{Outcome, Source, build, build_module, compile, includes, link, survey};
 pub use guard::{InternalError, guarded};
 pub use language::Language;
 pub use options::{OptionError, Options, Stage};

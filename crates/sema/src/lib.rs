@@ -10,6 +10,7 @@ mod limits;
 mod lower;
 mod options;
 mod predefined;
+mod survey;
 mod tree;
 mod types;
 
@@ -21,6 +22,7 @@ pub use library::{
     Widths,
 };
 pub use options::{SemaOptions, Version, Warnings};
+pub use survey::{Description, Fact, Facts, Shape, Survey, survey};
 
 /// The stack that [`compile`] and [`compile_library`] need for the deepest source they accept.
 pub const STACK_BYTES: usize = 256 << 20;
@@ -67,7 +69,7 @@ fn translate(
     });
     let path = if options.file_name.is_empty() { "<source>" } else { &options.file_name };
     let mut text = preprocess(path, source, &options.macros, includes, options, &diagnostics);
-    let program = check::check(&text, options, library, &diagnostics);
+    let (program, _) = check::check(&text, options, library, &diagnostics, None);
     text.tokens = Vec::new();
     let sources = library.map(|_| &text.sources);
     let unit = (!diagnostics.has_errors())

@@ -19,7 +19,9 @@ mod token;
 pub use diagnostic::{Diagnostic, Diagnostics, Severity};
 pub use includes::{Header, Includes, NoIncludes};
 pub use parse::Parser;
-pub use preprocess::{MacroOption, Preprocessed, preprocess};
+pub use preprocess::{
+    Included, MacroOption, Preprocessed, Transcript, Written, preprocess, transcribe,
+};
 pub use source::{Location, Sources, Span};
 pub use symbol::{Symbol, SymbolMap, Symbols};
 pub use token::{Kind, Token};

@@ -21,6 +21,16 @@ impl Checker<'_> {
 
     /// A value or a place.
     pub(super) fn expression(&mut self, expr: &ast::Expr) -> Checked<ExprId> {
+        self.any_expression(expr).inspect(|&id| self.note(expr.span, id))
+    }
+
+    fn note(&mut self, span: Span, id: ExprId) {
+        if let Some(facts) = &mut self.facts {
+            facts.note(span, id, &self.program);
+        }
+    }
+
+    fn any_expression(&mut self, expr: &ast::Expr) -> Checked<ExprId> {
         let span = expr.span;
         match &expr.kind {
             Syntax::Invalid => Err(Reported),
@@ -161,6 +171,7 @@ impl Checker<'_> {
         for link in links {
             let right = self.value(&link.operand);
             left = left.and_then(|left| self.binary(link.op, left, right?, link.span));
+            left = left.inspect(|&id| self.note(first.span.to(link.operand.span), id));
         }
         left
     }
@@ -252,7 +263,9 @@ impl Checker<'_> {
         }
         let (first, rest) = match (&base.kind, suffixes) {
             (&Syntax::Name(symbol), [(Suffix::Call(arguments), span), rest @ ..]) => {
-                (self.call(Name { symbol, span: base.span }, arguments, *span)?, rest)
+                let call = self.call(Name { symbol, span: base.span }, arguments, *span)?;
+                self.note(*span, call);
+                (call, rest)
             }
             _ => (self.expression(base)?, suffixes),
         };
@@ -282,6 +295,7 @@ impl Checker<'_> {
                 Suffix::Increment => self.step(BinaryOp::Add, base, true, span),
                 Suffix::Decrement => self.step(BinaryOp::Subtract, base, true, span),
             }?;
+            self.note(span, base);
         }
         Ok(base)
     }

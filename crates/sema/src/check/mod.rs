@@ -33,7 +33,7 @@ use self::scope::{Meaning, Scopes, Tag};
 use self::statement::BodyState;
 use crate::tree::{FunctionId, Program, VariableId};
 use crate::types::Type;
-use crate::{Library, SemaOptions};
+use crate::{Facts, Library, SemaOptions};
 
 /// An error that has been reported.
 #[derive(Clone, Copy, Debug)]
@@ -64,6 +64,8 @@ struct Checker<'a> {
     contract: bool,
     static_bytes: u64,
     repeated_elements: u64,
+    /// Kept only for a survey.
+    facts: Option<Facts>,
 }
 
 pub fn check(
@@ -71,7 +73,8 @@ pub fn check(
     options: &SemaOptions,
     library: Option<&dyn Library>,
     diagnostics: &Diagnostics,
-) -> Program {
+    facts: Option<Facts>,
+) -> (Program, Option<Facts>) {
     let has_generic = options.has_feature("__opencl_c_generic_address_space");
     let mut checker = Checker {
         symbols: &text.symbols,
@@ -90,6 +93,7 @@ pub fn check(
         contract: library.is_some(),
         static_bytes: 0,
         repeated_elements: 0,
+        facts,
     };
     for item in Parser::new(text, options, diagnostics) {
         match item {
@@ -99,7 +103,7 @@ pub fn check(
             Item::Statement(statement) => checker.statement(&statement),
         }
     }
-    checker.program
+    (checker.program, checker.facts)
 }
 
 impl<'a> Checker<'a> {

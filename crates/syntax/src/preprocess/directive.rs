@@ -145,6 +145,7 @@ impl Preprocessor<'_> {
             let error = Diagnostic::new(Severity::Fatal, span, format!("'{name}' file not found"));
             return self.diagnostics.report(error.help("name its folder with the build option -I"));
         };
+        self.note_inclusion(span, base);
         if !self.included_once.contains(&self.sources.file(base).path) {
             let includer = self.enter_file(base, span);
             self.includers.push(includer);

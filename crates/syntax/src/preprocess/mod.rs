@@ -9,6 +9,7 @@ mod define;
 mod directive;
 mod expand;
 mod pragma;
+mod transcript;
 
 use std::rc::Rc;
 
@@ -18,6 +19,7 @@ use self::define::Meaning;
 use self::directive::Conditional;
 use self::expand::Context;
 pub(crate) use self::pragma::Pragma;
+pub use self::transcript::{Included, Transcript, Written, transcribe};
 use crate::lexer::Lexer;
 use crate::{
     Diagnostics, Dialect, Includes, Kind, Sources, Span, Symbol, SymbolMap, Symbols, Token, limits,
@@ -62,15 +64,8 @@ pub fn preprocess(
     diagnostics: &Diagnostics,
 ) -> Preprocessed {
     let mut preprocessor = Preprocessor::new(includes, dialect, diagnostics);
-    preprocessor.sources.add("<built-in>", b"");
-    for option in macros {
-        preprocessor.apply_option(option);
-    }
-    let base = preprocessor.add_file(path, source, None);
-    preprocessor.enter_file(base, Span { start: base, end: base, expansion: 0 });
-    preprocessor.run();
-    let Preprocessor { output: tokens, symbols, sources, pragmas, .. } = preprocessor;
-    Preprocessed { tokens, symbols, sources, pragmas }
+    preprocessor.run_file(path, source, macros);
+    preprocessor.finish()
 }
 
 /// What the preprocessor knows of a name.
@@ -115,6 +110,7 @@ struct Preprocessor<'a> {
     spent: Spent,
     output: Vec<Token>,
     pragmas: Vec<(usize, Pragma)>,
+    notes: Option<transcript::Notes>,
 }
 
 /// How much of each limit is used.
@@ -155,7 +151,25 @@ impl<'a> Preprocessor<'a> {
             spent: Spent::default(),
             output: Vec::new(),
             pragmas: Vec::new(),
+            notes: None,
         }
+    }
+
+    /// Gives the first position of the file.
+    fn run_file(&mut self, path: &str, source: &[u8], macros: &[MacroOption]) -> u32 {
+        self.sources.add("<built-in>", b"");
+        for option in macros {
+            self.apply_option(option);
+        }
+        let base = self.add_file(path, source, None);
+        self.enter_file(base, Span { start: base, end: base, expansion: 0 });
+        self.run();
+        base
+    }
+
+    fn finish(self) -> Preprocessed {
+        let Self { output: tokens, symbols, sources, pragmas, .. } = self;
+        Preprocessed { tokens, symbols, sources, pragmas }
     }
 
     fn run(&mut self) {

@@ -37,6 +37,7 @@ impl Preprocessor<'_> {
     }
 
     pub(super) fn pragma(&mut self, tokens: &[Token]) {
+        self.note_pragma(tokens);
         let words: Vec<&str> = tokens.iter().map(|token| token.text(&self.symbols)).collect();
         let contract = match words[..] {
             ["OPENCL" | "STDC", "FP_CONTRACT", state] => state != "OFF",
