@@ -2,6 +2,7 @@
 
 mod bench;
 mod build;
+mod check;
 mod devices;
 mod exec;
 mod files;
@@ -24,6 +25,8 @@ enum Command {
     Build(build::Args),
     /// Run a case file, and check what it expects
     Run(run::Args),
+    /// Run a case file with every access checked, and show what is wrong with its kernels
+    Check(check::Args),
     /// Time case files, beside other platforms
     Bench(bench::Args),
     /// Run any program with Adamant as its only OpenCL platform
@@ -49,6 +52,7 @@ fn main() -> ExitCode {
     let result = match Command::parse_from(arguments) {
         Command::Build(args) => build::main(&args, &build_options, out),
         Command::Run(args) => run::main(&args, out),
+        Command::Check(args) => check::main(&args, out),
         Command::Bench(args) => bench::main(&args, out),
         Command::Exec(args) => exec::main(&args),
         Command::Devices => devices::main(out),

@@ -71,7 +71,7 @@ impl CpuDevice {
         self.shared().optimizer.status()
     }
 
-    fn shared(&self) -> &'static Shared {
+    pub(crate) fn shared(&self) -> &'static Shared {
         // SAFETY: the value is never freed.
         unsafe { &*self.shared.load(Ordering::Acquire) }
     }

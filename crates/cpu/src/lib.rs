@@ -10,10 +10,12 @@
 //! | `tiers` | which code a kernel has, and when it gets better code |
 //! | `code` | making machine code callable |
 //! | `launch`, `reference`, `transfer` | running kernels, copies and fills |
+//! | `checked` | the same device, with kernels run by the checker |
 //! | `pool`, `scratch` | threads, and the memory that each needs |
 //! | `linux` | what is the operating system's own |
 
 mod arguments;
+mod checked;
 mod code;
 mod description;
 mod device;
@@ -31,6 +33,7 @@ mod status;
 mod tiers;
 mod transfer;
 
+pub use checked::CheckedDevice;
 pub use device::CpuDevice;
 pub use settings::{Settings, Specialize, Tier};
 pub use status::Status;

@@ -1,6 +1,7 @@
 //! Programs and kernels on the CPU.
 #![allow(unsafe_code)]
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use adamant_compiler::Program;
@@ -49,7 +50,15 @@ impl CpuProgram {
         Ok(loaded)
     }
 
-    fn extract(&self, index: usize) -> CpuKernel {
+    /// The addresses of each `global` and `constant` variable that the source declares.
+    pub fn named_variables(&self) -> impl Iterator<Item = Range<u64>> {
+        let globals = self.program.module().globals.values().zip(&self.variables.addresses);
+        let named =
+            globals.filter(|(global, _)| global.space != Space::Local && global.loc.is_known());
+        named.map(|(global, &start)| start..start + global.size).filter(|it| !it.is_empty())
+    }
+
+    pub fn extract(&self, index: usize) -> CpuKernel {
         let extracted = link::extract(self.program.module(), index);
         let traits = Traits::of(&extracted.module);
         // Across a barrier, a thread holds the private memory of a whole group.

@@ -4,7 +4,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use adamant_cpu::CpuDevice;
+use adamant_cpu::{CheckedDevice, CpuDevice};
 use adamant_runtime::device::Device;
 use adamant_runtime::{Platform, log};
 
@@ -14,7 +14,11 @@ pub static PLATFORM: LazyLock<Arc<Platform>> = LazyLock::new(|| {
     std::panic::set_hook(Box::new(|panic| log::explain("internal error", panic)));
     // SAFETY: the handler's code stays mapped, since the library is never unloaded.
     unsafe { libc::pthread_atfork(None, None, Some(in_forked_child)) };
-    Platform::new([Arc::new(CpuDevice::new()) as Arc<dyn Device>])
+    let device: Arc<dyn Device> = match CheckedDevice::from_environment() {
+        Some(device) => Arc::new(device),
+        None => Arc::new(CpuDevice::new()),
+    };
+    Platform::new([device])
 });
 
 extern "C" fn in_forked_child() {

@@ -2,6 +2,7 @@
 
 mod cache;
 mod cases;
+mod checker;
 mod commands;
 mod findings;
 mod library;
