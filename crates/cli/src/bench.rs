@@ -27,6 +27,9 @@ pub struct Args {
     /// Rounds of launches, each on fresh memory
     #[arg(long, default_value_t = 10, value_name = "N", value_parser = clap::value_parser!(u32).range(2..))]
     repeat: u32,
+    /// How long the launches are repeated after the first round, before the others are timed
+    #[arg(long, default_value = "1s", value_name = "TIME", value_parser = parse_time)]
+    warm_up: Duration,
     /// Give up on a run after this long
     #[arg(long, default_value = "10m", value_name = "TIME", value_parser = parse_time)]
     timeout: Duration,
@@ -64,8 +67,12 @@ pub fn main(args: &Args, out: &mut impl Write) -> Result<ExitCode> {
     let names = std::iter::once(&args.platform).chain(&args.against);
     let targets = names.map(|name| Ok(installation::target(name)?.uncached()));
     let targets = targets.collect::<Result<Vec<_>>>()?;
-    let runner =
-        Runner { time_limit: args.timeout, rounds: args.repeat, ..installation::runner()? };
+    let runner = Runner {
+        time_limit: args.timeout,
+        rounds: args.repeat,
+        warm_up: args.warm_up,
+        ..installation::runner()?
+    };
     let mut rows = Vec::new();
     if !args.json {
         write_heading(&targets, out)?;
@@ -92,6 +99,9 @@ fn measure(path: &Path, runner: &Runner, targets: &[Target]) -> Result<Row> {
     let mut runs = Vec::new();
     for target in targets {
         let report = runner.run(&text, target)?;
+        if target.is_adamant {
+            eprint!("{}", report.messages);
+        }
         let failure = check::failures(&case, &report).into_iter().next();
         let mut milliseconds = None;
         if let (Outcome::Finished(results), None) = (&report.outcome, &failure) {

@@ -3,6 +3,7 @@
 use adamant_ir::{FuncId, Isa, Module, SecondaryMap, link};
 use adamant_llvm::{Effort, Llvm, Output};
 use adamant_passes::abi::Frames;
+use adamant_passes::plan::Plan;
 use adamant_passes::variant::Variant;
 use adamant_passes::vectorise::{Packing, Scalar};
 use serde::{Deserialize, Serialize};
@@ -19,6 +20,8 @@ pub struct Optimized {
     pub stack_bytes: u64,
     /// Which work-items run together, or why none do.
     pub packing: Result<Packing, Scalar>,
+    /// The plan that was followed, and then those that may yet prove faster.
+    pub plans: Vec<Plan>,
 }
 
 /// Compiles an extracted kernel.
@@ -32,14 +35,14 @@ pub(crate) fn object(
         let mut dump = Dump::of(&kernel);
         let lowered = pipeline::lower_optimized(kernel, variant, isa, dump.as_mut());
         let effort = effort_for(&lowered);
-        let Lowered { module, frames, packing } = lowered;
+        let Lowered { module, frames, packing, plans } = lowered;
         let text = adamant_llvm::emit(&module, isa);
         if let Some(dump) = &mut dump {
             dump.stage("ll", &text);
             dump.stage("s", llvm.compile(&text, isa, effort, Output::Assembly)?);
         }
         let object = llvm.compile(&text, isa, effort, Output::Object)?;
-        Ok(Optimized { object, frames, stack_bytes: stack_bytes(&module), packing })
+        Ok(Optimized { object, frames, stack_bytes: stack_bytes(&module), packing, plans })
     }))
 }
 

@@ -2,9 +2,10 @@
 
 use adamant_ir::link::prune;
 use adamant_ir::text::{Style, print_with};
-use adamant_ir::{FuncId, Function, Isa, Linkage, Module};
+use adamant_ir::{FuncId, Function, Isa, Linkage, Module, Op};
 use adamant_passes::abi::Frames;
 use adamant_passes::canonical::make_reducible;
+use adamant_passes::cells::keep_in_registers;
 use adamant_passes::columns::walk_rows;
 use adamant_passes::dead::remove_dead;
 use adamant_passes::flatten::flatten;
@@ -13,7 +14,9 @@ use adamant_passes::inline::{self, Policy};
 use adamant_passes::legalise::legalise;
 use adamant_passes::merge::merge_groups;
 use adamant_passes::outline::outline_retries;
+use adamant_passes::plan::{Plan, Tactic};
 use adamant_passes::promote::promote;
+use adamant_passes::rows::unroll_row_walks;
 use adamant_passes::scalarise::scalarise;
 use adamant_passes::schedule::schedule;
 use adamant_passes::simplify::{Settings, simplify};
@@ -21,7 +24,7 @@ use adamant_passes::traits::Traits;
 use adamant_passes::truths::narrow_truths;
 use adamant_passes::variant::Variant;
 use adamant_passes::vectorise::{Packing, Scalar};
-use adamant_passes::{addresses, group, private};
+use adamant_passes::{addresses, group, private, streaming};
 
 use crate::dump::Dump;
 
@@ -36,6 +39,8 @@ pub struct Lowered {
     pub frames: Frames,
     /// Which work-items run together, or why none do. The baseline gives [`Packing::SCALAR`].
     pub packing: Result<Packing, Scalar>,
+    /// The plan that was followed, and then its rivals.
+    pub plans: Vec<Plan>,
 }
 
 /// The least that gives fair scalar code.
@@ -50,11 +55,11 @@ pub fn lower_baseline(module: Module, variant: &Variant) -> Lowered {
     pipeline.each_function("private", |function| private::lay_out(function, packing.lanes));
     let frames = pipeline.lower_groups(variant, packing, Isa::Sse2);
     if packing.lanes > 1 {
-        pipeline.each_function("legalise", |function| legalise(function, Isa::Sse2));
+        pipeline.each_function("legalise", |function| legalise(function, Isa::Sse2, true));
         pipeline.each_function("scalarise", |function| *function = scalarise(function));
         pipeline.each("simplify", |pipeline, id| pipeline.simplify(id, 0));
     }
-    Lowered { module: pipeline.module, frames, packing: Ok(packing) }
+    Lowered { module: pipeline.module, frames, packing: Ok(packing), plans: Vec::new() }
 }
 
 /// Vector code that needs only instruction selection and register allocation.
@@ -75,28 +80,52 @@ pub fn lower_optimized(
     pipeline.inline(OPTIMIZED_INLINING);
     pipeline.each("optimise", Pipeline::optimise);
 
-    let merged = merge_groups(&mut pipeline.module, variant, isa).and_then(|merged| {
-        let kernel = pipeline.module.kernels[0].function;
+    let merged = merge_groups(&mut pipeline.module, variant, isa);
+    let (plan, facts) = (&variant.plan, merged.as_ref().unwrap_or(variant));
+    let kernel = pipeline.module.kernels[0].function;
+    if merged.is_some() {
         pipeline.simplify(kernel, 0);
-        let packing = Packing::choose(&pipeline.module, &merged, isa).ok()?;
-        Some((Packing { merged: true, ..packing }, merged))
-    });
-    let (packing, variant) = match &merged {
-        Some((packing, merged)) => (Ok(*packing), merged),
-        None => (Packing::choose(&pipeline.module, variant, isa), variant),
-    };
-    let chosen = packing.unwrap_or(Packing::SCALAR);
-    if packing.is_ok() {
-        pipeline.each("outline", |pipeline, id| outline_retries(&mut pipeline.module, id));
     }
-    pipeline.each("addresses", |pipeline, id| {
-        private::lay_out(&mut pipeline.module.functions[id], chosen.lanes);
-        let facts = pipeline.is_kernel(id).then_some(variant);
-        addresses::narrow(&mut pipeline.module, id, facts, chosen.lanes > 1);
-        pipeline.simplify(id, 0);
+    let plainest = Packing::plainest(&pipeline.module, facts, isa)
+        .map(|packing| Packing { merged: merged.is_some(), ..packing });
+    let (mut ranked, mut open) = (vec![Packing::SCALAR], Vec::new());
+    let mut note = |tactic, matters: bool| open.extend(matters.then_some(tactic));
+    let scalar_module = pipeline.module.clone();
+    if let Ok(plainest) = plainest {
+        pipeline.each("outline", |pipeline, id| outline_retries(&mut pipeline.module, id));
+        let keep = plan.uses(Tactic::KeepRowWalks);
+        if keep || unroll_row_walks(&mut pipeline.module.functions[kernel], plainest) {
+            note(Tactic::KeepRowWalks, true);
+            pipeline.simplify(kernel, 0);
+        }
+        pipeline.narrow_addresses(true);
+        ranked = plainest.ranked(&pipeline.module, facts, isa);
+    }
+    let chosen = plan.packing(&ranked);
+    let (packing, facts) = match plainest {
+        Ok(_) if chosen != Packing::SCALAR => (Ok(chosen), facts),
+        Ok(_) if *plan == Plan::Estimated => (Err(Scalar::Gathers), variant),
+        _ => (plainest.and(Err(Scalar::Planned)), variant),
+    };
+    if packing.is_err() {
+        pipeline.module = scalar_module;
+        pipeline.narrow_addresses(false);
+    }
+    pipeline.each("private", |pipeline, id| {
+        if !pipeline.module.functions[id].slots.is_empty() {
+            private::lay_out(&mut pipeline.module.functions[id], chosen.lanes);
+            pipeline.simplify(id, 0);
+        }
     });
-    walk_rows(&mut pipeline.module, variant, chosen, is_regrouped && !chosen.merged);
-    let frames = pipeline.lower_groups(variant, chosen, isa);
+    if packing.is_ok() && variant.beyond_cache {
+        let function = &mut pipeline.module.functions[kernel];
+        let streams = plan.uses(Tactic::StreamStores);
+        note(Tactic::StreamStores, isa != Isa::Neon && streaming::find_outputs(function, streams));
+        let may_interchange = is_regrouped && !chosen.merged;
+        let keep = plan.uses(Tactic::KeepColumnWalks);
+        note(Tactic::KeepColumnWalks, keep || walk_rows(function, facts, chosen, may_interchange));
+    }
+    let frames = pipeline.lower_groups(facts, chosen, isa);
 
     // The loops that unrolling meets here are those over a packet's lanes.
     pipeline.each("hoist", |pipeline, id| {
@@ -106,12 +135,18 @@ pub fn lower_optimized(
             is_entry && group::is_launch_data(function, load)
         });
     });
+    let insts = pipeline.module.functions.values().flat_map(|function| function.placed_insts());
+    let gathers = insts.into_iter().any(|inst| matches!(inst.op, Op::Gather(_)));
+    note(Tactic::SplitGathers, gathers && matches!(isa, Isa::Avx2 | Isa::Avx512));
     pipeline.each("legalise", |pipeline, id| {
-        legalise(&mut pipeline.module.functions[id], isa);
+        let function = &mut pipeline.module.functions[id];
+        streaming::settle(function, 4 * u64::from(isa.lanes()));
+        legalise(function, isa, plan.uses(Tactic::SplitGathers));
         pipeline.simplify(id, 0);
     });
     pipeline.each_function("schedule", |function| schedule(function, isa));
-    Lowered { module: pipeline.module, frames, packing }
+    open.retain(|_| packing.is_ok());
+    Lowered { module: pipeline.module, frames, packing, plans: plan.with_rivals(&ranked, &open) }
 }
 
 struct Pipeline<'a> {
@@ -207,6 +242,19 @@ impl Pipeline<'_> {
             flatten(&mut self.module.functions[id]);
         }
         self.simplify(id, 0);
+        let distinct =
+            self.is_kernel(id) && self.variant.is_some_and(|facts| facts.distinct_objects);
+        if keep_in_registers(&mut self.module.functions[id], distinct) {
+            self.promote_all(id, 0);
+        }
+    }
+
+    fn narrow_addresses(&mut self, for_vectors: bool) {
+        self.each("addresses", |pipeline, id| {
+            let facts = pipeline.variant.filter(|_| pipeline.is_kernel(id));
+            addresses::narrow(&mut pipeline.module, id, facts, for_vectors);
+            pipeline.simplify(id, 0);
+        });
     }
 
     fn lower_groups(&mut self, variant: &Variant, packing: Packing, isa: Isa) -> Frames {

@@ -4,16 +4,22 @@
 use std::ops::Range;
 use std::{array, ptr, slice};
 
+use adamant_ir::{ArgKind, Kernel, KernelArg};
 use adamant_passes::abi::{ALIGNMENT, ArgumentLayout};
-use adamant_passes::variant::{Known, SMALL_OBJECT_BYTES, TILE_MULTIPLE, Variant};
+use adamant_passes::plan::Plan;
+use adamant_passes::variant::{Known, SMALL_IDS, SMALL_OBJECT_BYTES, TILE_MULTIPLE, Variant};
 use adamant_runtime::device::Argument;
 use smallvec::SmallVec;
 
 use crate::description::GROUP_MULTIPLE;
 use crate::grid::Grid;
+use crate::tiers::Integers;
 
 /// About what a launch can expect the last-level cache to hold for it.
 const CACHE_BYTES: u64 = 16 << 20;
+
+/// With fewer work-items than this, a thread leaves most lanes idle.
+const FEW_ITEMS: u64 = 8;
 
 #[derive(Clone, Copy)]
 #[repr(C, align(128))]
@@ -104,18 +110,32 @@ pub(crate) fn variant(
             has_tiles_for_all && global[axis].is_multiple_of(TILE_MULTIPLE[axis])
         }),
         short_axes: global.map(|size| is_regrouped && size < GROUP_MULTIPLE),
+        few_items: grid.count() > 1 && grid.items() < FEW_ITEMS * threads,
         beyond_cache: sizes.sum::<u64>() > CACHE_BYTES,
         local_size: (!is_regrouped && grid.is_uniform())
             .then(|| grid.local.map(|size| size as u32)),
         unit_axes: array::from_fn(|axis| {
             global[axis] == 1 && offset[axis] == 0 && grid.local[axis] == 1
         }),
-        small_ids: (0..3).all(|axis| global[axis] + offset[axis] < 1 << 31),
+        small_ids: (0..3).all(|axis| global[axis] + offset[axis] < SMALL_IDS),
         small_objects: objects.iter().all(|object| object.end - object.start <= SMALL_OBJECT_BYTES),
         distinct_objects: objects.iter().all(|object| object.end != u64::MAX)
             && objects.windows(2).all(|pair| pair[0].end <= pair[1].start),
         arguments: known,
+        plan: Plan::Estimated,
     }
+}
+
+/// The integers among a launch's arguments.
+pub(crate) fn integers(kernel: &Kernel, arguments: &[Argument]) -> Integers {
+    let integer = |((argument, declared), index): ((&Argument, &KernelArg), u32)| {
+        let (Argument::Value(bytes), ArgKind::Scalar(ty)) = (argument, declared.kind) else {
+            return None;
+        };
+        let bits = bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+        ty.is_int().then_some((index, bits))
+    };
+    arguments.iter().zip(&kernel.args).zip(0..).filter_map(integer).collect()
 }
 
 #[cfg(test)]

@@ -84,22 +84,23 @@ impl Grid {
 }
 
 /// The groups for a kernel that cannot tell how it is grouped: whole chunks, in rows as long as
-/// possible. They need not divide the launch.
+/// possible, of both codes. They need not divide the launch.
 pub(crate) fn tile(
     global: [u64; 3],
-    code: &Code,
+    codes: [&Code; 2],
     variant: &Variant,
     traits: &Traits,
     threads: u64,
 ) -> [u64; 3] {
     let chunk: [u64; 3] = array::from_fn(|axis| {
-        code.chunk[axis].max(if variant.whole_tiles[axis] { TILE_MULTIPLE[axis] } else { 1 })
+        let least = if variant.whole_tiles[axis] { TILE_MULTIPLE[axis] } else { 1 };
+        codes.iter().fold(least, |size, code| size.max(code.chunk[axis]))
     });
     // A loop may make each work-item slow, and then there must be tiles for every thread.
     let for_balance = global.iter().product::<u64>() / (4 * threads);
     let items = match traits.has_loop {
         // Code with frames runs the whole tile for each trip, so as to walk along rows.
-        true if code.frames.bytes_each > 0 => for_balance.min(LARGE_TILE),
+        true if codes.iter().any(|code| code.frames.bytes_each > 0) => for_balance.min(LARGE_TILE),
         true => for_balance.min(SMALL_TILE),
         false => LARGE_TILE,
     };

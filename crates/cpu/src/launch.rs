@@ -55,38 +55,55 @@ pub(crate) unsafe fn launch(
     if is_reference {
         let reference = Reference::new(&running);
         // SAFETY: the caller vouches for the kernel and its arguments.
-        return running
-            .share_out(crew, &|groups, scratch| unsafe { reference.run(groups, scratch) });
+        let run = |groups, scratch: &mut Scratch| unsafe { reference.run(groups, scratch) };
+        return running.share_out(crew, grid.groups_in_piece(threads), &run).map(drop);
     }
     let variant = arguments::variant(&grid, is_regrouped, arguments, threads);
+    let integers = arguments::integers(kernel.signature(), arguments);
     let items_each = grid.items() / threads.min(grid.count());
-    let choice = tiers.choose(&variant, items_each).map_err(DeviceError::Failed)?;
+    let choice = tiers.choose(&variant, &integers, items_each).map_err(DeviceError::Failed)?;
     let code = choice.code();
+    // A rival that needs too much room never gets to run.
+    let race = choice.race().filter(|(rival, _)| is_regrouped || running.needs(rival).is_ok());
     if is_regrouped {
+        let codes = [code, race.map_or(code, |(rival, _)| rival)];
         running.grid =
-            Grid::new(range, grid::tile(range.global, code, &variant, &tiers.traits, threads));
+            Grid::new(range, grid::tile(range.global, codes, &variant, &tiers.traits, threads));
     }
     // Making room would otherwise be timed as part of the first groups.
     crew.scratch.reserve(running.needs(code)?)?;
-    // SAFETY: as above, and the code was made for this kernel and holds for this launch.
-    running
-        .share_out(crew, &|groups, scratch| unsafe { running.run(choice.code(), groups, scratch) })
+    // SAFETY: as above, and each code was made for this kernel and holds for this launch.
+    let run =
+        |code: &Code, groups, scratch: &mut Scratch| unsafe { running.run(code, groups, scratch) };
+    let each = running.grid.groups_in_piece(threads);
+    let can_race = running.grid.count() >= 2 * each;
+    let nanos = match race.filter(|_| can_race) {
+        None => {
+            running.share_out(crew, each, &|groups, scratch| run(choice.code(), groups, scratch))
+        }
+        Some((rival, race)) => running.share_out(crew, 2 * each, &|groups, scratch| {
+            race.run(groups, each, |is_rival, half| {
+                run(if is_rival { rival } else { code }, half, scratch)
+            })
+        }),
+    }?;
+    choice.record(nanos, can_race);
+    Ok(())
 }
 
 impl Running<'_> {
-    fn share_out(&self, crew: &mut Crew, work: &Work) -> Result<(), DeviceError> {
-        let tiers = &self.kernel.tiers;
-        let (count, each) = (self.grid.count(), self.grid.groups_in_piece(crew.threads()));
+    /// Runs the groups in pieces of `each`, and gives about the nanoseconds that this took.
+    fn share_out(&self, crew: &mut Crew, each: u64, work: &Work) -> Result<u64, DeviceError> {
+        let (tiers, count) = (&self.kernel.tiers, self.grid.count());
         let run_pieces = |pieces: Range<u64>, scratch: &mut Scratch| {
             work(pieces.start * each..count.min(pieces.end * each), scratch)
         };
-        let pace = crew.run(
-            count.div_ceil(each),
-            tiers.group_pace(&self.grid).saturating_mul(each),
-            &run_pieces,
-        );
+        let pieces = count.div_ceil(each);
+        let pace = crew.run(pieces, tiers.group_pace(&self.grid).saturating_mul(each), &run_pieces);
         self.printer.flush();
-        pace.map(|pace| tiers.record_group_pace(&self.grid, pace.div_ceil(each)))
+        let pace = pace?;
+        tiers.record_group_pace(&self.grid, pace.div_ceil(each));
+        Ok(pace.saturating_mul(pieces.div_ceil(crew.threads())))
     }
 
     fn needs(&self, code: &Code) -> Result<Needs, DeviceError> {

@@ -35,5 +35,5 @@ mod transfer;
 
 pub use checked::CheckedDevice;
 pub use device::CpuDevice;
-pub use settings::{Settings, Specialize, Tier};
+pub use settings::{Planning, Settings, Specialize, Tier};
 pub use status::Status;

@@ -29,12 +29,24 @@ pub enum Specialize {
     Only,
 }
 
+/// How the plan for optimised code is found.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Planning {
+    /// By an estimate, and then by timing others while the kernel is hot.
+    #[default]
+    Timed,
+    Estimated,
+    /// At once for the launch's integers, by whichever plan this seed picks.
+    Sampled(u64),
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Settings {
     /// With none, kernels start on the baseline and move on when that is worth it.
     pub tier: Option<Tier>,
     pub specialize: Specialize,
     pub isa: Isa,
+    pub planning: Planning,
     pub cache_folder: Option<PathBuf>,
     /// With none, the `adamant` command that goes with this library.
     pub worker: Option<PathBuf>,
@@ -72,6 +84,12 @@ impl Settings {
             &format!("{} on this processor", isas.join(" or ")),
             |text| text.parse().ok().filter(|&isa| supports(isa)),
         );
+        let planning =
+            reader.read("ADAMANT_PLAN", "timed, estimated or a number", |text| match text {
+                "timed" => Some(Planning::Timed),
+                "estimated" => Some(Planning::Estimated),
+                _ => text.parse().ok().map(Planning::Sampled),
+            });
         let uses_cache = reader.read("ADAMANT_CACHE", "on or off", |text| match text {
             "on" => Some(true),
             "off" => Some(false),
@@ -88,6 +106,7 @@ impl Settings {
             tier,
             specialize: specialize.unwrap_or_default(),
             isa: isa.unwrap_or(widest),
+            planning: planning.unwrap_or_default(),
             cache_folder: uses_cache.unwrap_or(true).then(Cache::default_folder).flatten(),
             // The host may change its folder before the worker is first needed.
             worker: lookup("ADAMANT_WORKER").and_then(|path| std::path::absolute(path).ok()),

@@ -167,11 +167,13 @@ pub struct Memory {
     pub align: u8,
     /// A volatile access is never merged, moved or removed.
     pub volatile: bool,
+    /// A hint that what is stored will not be read soon.
+    pub streaming: bool,
 }
 
 impl Memory {
     pub fn aligned(align: u64) -> Self {
-        Self { align: align.min(128) as u8, volatile: false }
+        Self { align: align.min(128) as u8, volatile: false, streaming: false }
     }
 }
 

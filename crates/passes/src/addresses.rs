@@ -31,7 +31,17 @@ pub(crate) struct Sum {
 
 impl Sum {
     /// A pointer's distance from the start of the object that it is derived from.
-    pub fn of_pointer(function: &Function, mut pointer: Value, start: Value) -> Self {
+    pub fn of_pointer(function: &Function, pointer: Value, start: Value) -> Self {
+        let (mut sum, base) = Self::of_offsets(function, pointer);
+        if Object::named_by(function, base).is_none() {
+            sum.add_term(base, 1);
+            sum.add_term(start, -1);
+        }
+        sum
+    }
+
+    /// The offsets that lead to a pointer, and the pointer that they start from.
+    pub fn of_offsets(function: &Function, mut pointer: Value) -> (Self, Value) {
         let mut sum = Self::default();
         for _ in 0..DEPTH {
             match function.producer(pointer) {
@@ -42,11 +52,7 @@ impl Sum {
                 _ => break,
             }
         }
-        if Object::named_by(function, pointer).is_none() {
-            sum.add_term(pointer, 1);
-            sum.add_term(start, -1);
-        }
-        sum
+        (sum, pointer)
     }
 
     fn add(&mut self, function: &Function, value: Value, factor: i32, depth: u32) {

@@ -5,7 +5,7 @@
 //! across trips, a barrier on the back edge makes the whole group finish one row first. Otherwise
 //! each access prefetches for a later chunk.
 
-use adamant_ir::{BinaryOp, Block, Builder, Function, Module, Op, Space, Value, ValueDef};
+use adamant_ir::{BinaryOp, Block, Builder, Function, Op, Space, Value, ValueDef};
 use rustc_hash::FxHashMap;
 
 use crate::addresses::Sum;
@@ -24,17 +24,19 @@ const AHEAD: u64 = 256;
 const MOST_CARRIED: usize = 6;
 
 /// `is_regrouped` says that the kernel has no barrier and cannot tell how it is grouped.
-pub fn walk_rows(module: &mut Module, variant: &Variant, packing: Packing, is_regrouped: bool) {
-    if !variant.beyond_cache || packing.lanes == 1 {
-        return;
-    }
-    let kernel = &mut module.functions[module.kernels[0].function];
+/// Returns whether it found such a loop.
+pub fn walk_rows(
+    kernel: &mut Function,
+    variant: &Variant,
+    packing: Packing,
+    is_regrouped: bool,
+) -> bool {
     let loops = close_loops(kernel);
     let shapes = Shapes::of_kernel(kernel, &loops, packing);
     let all_axes =
         (0..3).filter(|&axis| !variant.unit_axes[axis]).fold(0, |axes, axis| axes | 1 << axis);
 
-    let mut distances = FxHashMap::default();
+    let (mut distances, mut found) = (FxHashMap::default(), false);
     let mut may_interchange = is_regrouped && kernel.slots.is_empty();
     for header in loops.headers().filter(|&header| loops.parent(header).is_none()) {
         let walk = Walk { function: kernel, loops: &loops, shapes: &shapes, header };
@@ -45,6 +47,7 @@ pub fn walk_rows(module: &mut Module, variant: &Variant, packing: Packing, is_re
         {
             continue;
         }
+        found = true;
         if may_interchange && walk.carries_little() {
             // Work-items that have left one such loop would meet the others at another barrier.
             may_interchange = false;
@@ -62,6 +65,7 @@ pub fn walk_rows(module: &mut Module, variant: &Variant, packing: Packing, is_re
         builder.effect(Op::Prefetch, &[ahead]);
         None
     });
+    found
 }
 
 struct Walk<'a> {
@@ -117,11 +121,7 @@ impl Walk<'_> {
             let factor = if inst.op == Op::Binary(BinaryOp::Mul) { i32::MAX } else { factor };
             return inst.args.iter().any(|&arg| self.leaps(arg, factor, depth - 1));
         };
-        // The latch only passes on what its sources give it.
-        let latch = self.loops.latch(self.header);
-        let mut edges =
-            function.blocks[self.loops.cfg.predecessors(latch)[0]].terminator.edges().iter();
-        let Some(next) = edges.find(|edge| edge.block == latch).map(|edge| edge.args[index]) else {
+        let Some((_, next)) = self.loops.back_edge(function, self.header, index) else {
             return false;
         };
         let step = function

@@ -8,8 +8,12 @@ use adamant_ir::{
 use crate::edit::{Structured, becomes, expand_insts, types_of};
 use crate::vectorise::lanes::LaneOps;
 
-/// Afterwards only the masked accesses that `isa` has instructions for are left.
-pub fn legalise(function: &mut Function, isa: Isa) {
+/// No system that we run on has smaller pages.
+const PAGE: u64 = 4096;
+
+/// Afterwards only the masked accesses that `isa` has instructions for are left, and no gather if
+/// they are to be split.
+pub fn legalise(function: &mut Function, isa: Isa, split_gathers: bool) {
     expand_insts(function, |builder, inst| {
         let is_local =
             inst.args.first().is_some_and(|&first| builder.ty(first).space() == Some(Space::Local));
@@ -22,7 +26,7 @@ pub fn legalise(function: &mut Function, isa: Isa) {
             }
             (&Op::Gather(memory), &[base, offsets, mask]) => {
                 let ty = builder.ty(inst.results[0]);
-                (!has_masks(isa, ty) || ty.bytes() < 4)
+                (split_gathers || !has_masks(isa, ty) || ty.bytes() < 4)
                     .then(|| gather(builder, memory, [base, offsets, mask], ty))
             }
             (&Op::Scatter(memory), &[base, offsets, value, mask]) => {
@@ -71,13 +75,25 @@ fn masked_load(
         let (loaded, zero) = (builder.if_any(mask, &[ty], whole)[0], builder.constant(ty, 0));
         return becomes(if ty.is_vector() { builder.select(mask, loaded, zero) } else { loaded });
     }
-    let all = builder.all(mask);
-    Some(builder.choose(all, whole, |builder| {
+    let (mut is_safe, zero) = (builder.all(mask), builder.constant(ty, 0));
+    // Lanes that are off cannot fault on a page where one is on. LLVM sees the extent of a slot.
+    if !memory.volatile
+        && matches!(builder.ty(pointer).space(), Some(Space::Global | Space::Constant))
+    {
+        let (address, reach) =
+            (builder.bitcast(pointer, Type::I64), ty.bytes() * u64::from(ty.lanes));
+        let place = builder.binary_const(BinaryOp::And, address, PAGE - 1);
+        let (fits, any) =
+            (builder.compare_const(Compare::SLe, place, PAGE - reach), builder.any(mask));
+        is_safe = builder.binary(BinaryOp::And, fits, any);
+    }
+    let loaded = builder.choose(is_safe, whole, |builder| {
         builder.for_each_lane(mask, &[ty.lane()], |builder, lane| {
             let pointer = element(builder, pointer, lane, ty);
             builder.inst(Op::Load(memory), &[pointer], &[ty.lane()])
         })
-    }))
+    });
+    becomes(builder.select(mask, loaded[0], zero))
 }
 
 fn masked_store(

@@ -30,18 +30,14 @@ pub fn lay_out(function: &mut Function, lanes: u8) {
         return;
     }
 
+    widen_accesses(function, &elements);
     let origins = Origins::new(function);
-    readdress(function, |builder, _, pointer, ty| {
+    readdress(function, |builder, _, pointer, _| {
         let Object::Slot(slot) = origins.object(pointer)? else { return None };
         let start = builder.slot_address(slot);
-        let sum = Sum::of_pointer(builder.function, pointer, start);
-        Some(
-            match elements[slot] {
-                Some(element) => interleaved(builder, sum, ty.bytes(), element, lanes),
-                None => sum,
-            }
-            .emit_address(builder, start),
-        )
+        let mut sum = Sum::of_pointer(builder.function, pointer, start);
+        sum.scale(elements[slot].map_or(1, |_| lanes.into()));
+        Some(sum.emit_address(builder, start))
     });
     expand_insts(function, |builder, inst| {
         let Op::SlotAddress(slot) = inst.op else { return None };
@@ -62,17 +58,37 @@ pub(crate) fn lane_offset(builder: &mut Builder, pointer: Value, stride: u64) ->
     builder.offset(pointer, bytes)
 }
 
-/// Where a byte offset of one work-item's copy lies among the interleaved copies.
-fn interleaved(builder: &mut Builder, mut sum: Sum, size: u64, element: u64, lanes: u8) -> Sum {
-    if size == element {
-        sum.scale(lanes.into());
-        return sum;
-    }
-    let bytes = sum.emit(builder);
-    let mut sum = Sum::default();
-    sum.add_term(builder.binary_const(BinaryOp::And, bytes, element.wrapping_neg()), lanes.into());
-    sum.add_term(builder.binary_const(BinaryOp::And, bytes, element - 1), 1);
-    sum
+/// Makes each access to part of an interleaved element an access to all of it.
+fn widen_accesses(function: &mut Function, elements: &SecondaryMap<Slot, Option<u64>>) {
+    let origins = Origins::new(function);
+    expand_insts(function, |builder, inst| {
+        let (pointer, ty) = access(builder.function, inst)?;
+        let Object::Slot(slot) = origins.object(pointer)? else { return None };
+        let element = Type::int(elements[slot].filter(|&element| element > ty.bytes())?)?;
+        let (start, part) = (builder.slot_address(slot), Type::int(ty.bytes())?);
+        let bytes = Sum::of_pointer(builder.function, pointer, start).emit(builder);
+        let first = builder.binary_const(BinaryOp::And, bytes, element.bytes().wrapping_neg());
+        let first = builder.resize(first, Type::I64, true);
+        let (pointer, bytes) =
+            (builder.offset(start, first), builder.resize(bytes, element, false));
+        // Shift counts are taken modulo the element's width.
+        let (shift, old) =
+            (builder.binary_const(BinaryOp::Shl, bytes, 3), builder.load(element, pointer));
+        let Op::Store(_) = inst.op else {
+            let shifted = builder.binary(BinaryOp::LShr, old, shift);
+            let bits = builder.resize(shifted, part, false);
+            return becomes(builder.bitcast(bits, ty));
+        };
+        let bits = builder.bitcast(inst.args[1], part);
+        let [new, covered] =
+            [builder.resize(bits, element, false), builder.constant(element, part.ones())]
+                .map(|value| builder.binary(BinaryOp::Shl, value, shift));
+        let others = builder.not(covered);
+        let kept = builder.binary(BinaryOp::And, old, others);
+        let whole = builder.binary(BinaryOp::Or, kept, new);
+        builder.store(pointer, whole);
+        Some(Values::new())
+    });
 }
 
 /// The widest access to each slot that can be interleaved.
@@ -80,12 +96,14 @@ fn element_sizes(function: &Function) -> SecondaryMap<Slot, Option<u64>> {
     let origins = Origins::new(function);
     let mut sizes = SecondaryMap::new();
     for slot in function.slots.keys().filter(|&slot| !origins.escapes(Object::Slot(slot))) {
-        // Smaller elements would make vectors narrower than a register, and gathers impossible.
-        sizes[slot] = Some(4);
+        sizes[slot] = Some(1);
     }
-    for (pointer, ty) in function.placed_insts().filter_map(|inst| access(function, inst)) {
-        if let Some(Object::Slot(slot)) = origins.object(pointer) {
-            let aligned = origins.is_aligned(pointer, ty.bytes());
+    for inst in function.placed_insts() {
+        if let Some((pointer, ty)) = access(function, inst)
+            && let Some(Object::Slot(slot)) = origins.object(pointer)
+        {
+            let aligned = origins.is_aligned(pointer, ty.bytes())
+                && matches!(inst.op, Op::Load(_) | Op::Store(_));
             sizes[slot] = sizes[slot].filter(|_| aligned).map(|size: u64| size.max(ty.bytes()));
         }
     }

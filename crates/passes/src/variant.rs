@@ -2,8 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::plan::Plan;
+
 /// Memory objects and local memory up to this size can be addressed with 32-bit offsets.
 pub const SMALL_OBJECT_BYTES: u64 = 1 << 30;
+
+/// Ids below this can have a small number added to them as an `int`.
+pub const SMALL_IDS: u64 = 1 << 30;
 
 /// No work-group has more work-items than this, even when a launch is regrouped.
 pub const MAX_GROUP_SIZE: u32 = 1 << 24;
@@ -21,9 +26,11 @@ pub struct Variant {
     pub whole_tiles: [bool; 3],
     /// The axes along which groups are too short to fill vectors. This is only a hint.
     pub short_axes: [bool; 3],
+    /// There are too few work-items to fill a vector on every thread. This is only a hint.
+    pub few_items: bool,
     /// The axes along which the global size is one and the offset zero.
     pub unit_axes: [bool; 3],
-    /// Every global size plus its offset is below 2³¹.
+    /// Every global size plus its offset is below [`SMALL_IDS`].
     pub small_ids: bool,
     /// Every argument points into an object of at most [`SMALL_OBJECT_BYTES`], or is null.
     pub small_objects: bool,
@@ -33,6 +40,8 @@ pub struct Variant {
     pub beyond_cache: bool,
     /// What is known of single arguments, by ascending index.
     pub arguments: Vec<(u32, Known)>,
+    /// No fact, but how the code is to be made.
+    pub plan: Plan,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

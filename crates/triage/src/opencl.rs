@@ -91,6 +91,7 @@ pub(crate) fn run(
     case: &Case,
     wanted: &str,
     rounds: u32,
+    warm_up: Duration,
     trail: &Trail,
 ) -> Result<Results, Outcome> {
     let (device, handle) = choose_device(wanted)?;
@@ -116,12 +117,18 @@ pub(crate) fn run(
     let kernels = case.launches.iter().map(create).collect::<Result<Vec<_>, _>>()?;
     let mut launch_times = vec![Vec::new(); kernels.len()];
     let mut objects = Objects::new();
-    for _ in 0..rounds {
+    for round in 0..rounds {
         objects.clear();
         session.create_all(case, &mut objects)?;
         for (index, (launch, kernel)) in case.launches.iter().zip(&kernels).enumerate() {
             trail.reach(Stage::Launching(index));
             launch_times[index].push(session.launch(launch, kernel, &objects)?);
+        }
+        let start = Instant::now();
+        while round == 0 && !kernels.is_empty() && start.elapsed() < warm_up {
+            for (launch, kernel) in case.launches.iter().zip(&kernels) {
+                session.launch(launch, kernel, &objects)?;
+            }
         }
     }
     trail.reach(Stage::Finishing);

@@ -32,23 +32,35 @@ pub struct Runner {
     pub memory_limit: u64,
     /// How often the launches are run, each time on fresh memory. The results are the last round's.
     pub rounds: u32,
+    /// How long the launches are repeated, untimed and on the same memory, after the first round.
+    pub warm_up: Duration,
 }
 
 #[derive(Serialize, Deserialize)]
 enum Request {
     Devices,
-    Run { file: Vec<u8>, device: String, rounds: u32 },
+    Run { file: Vec<u8>, device: String, rounds: u32, warm_up: Duration },
 }
 
 impl Runner {
     pub fn new(program: PathBuf) -> Self {
-        Self { program, time_limit: Duration::from_secs(120), memory_limit: 4 << 30, rounds: 1 }
+        Self {
+            program,
+            time_limit: Duration::from_secs(120),
+            memory_limit: 4 << 30,
+            rounds: 1,
+            warm_up: Duration::ZERO,
+        }
     }
 
     /// Runs the contents of a case file. Build logs give the file's own line numbers.
     pub fn run(&self, file: &[u8], target: &Target) -> io::Result<Report> {
-        let request =
-            Request::Run { file: file.into(), device: target.device.clone(), rounds: self.rounds };
+        let request = Request::Run {
+            file: file.into(),
+            device: target.device.clone(),
+            rounds: self.rounds,
+            warm_up: self.warm_up,
+        };
         let scratch = tempfile::tempdir()?;
         let path = |name| scratch.path().join(name);
         let (Ok(outcome) | Err(outcome)) = self.ask(&request, target, scratch.path())?;
@@ -115,7 +127,7 @@ pub fn serve_child(scratch: &Path) -> io::Result<()> {
     let reply = scratch.join("reply");
     match load(&scratch.join("request"))? {
         Request::Devices => save(&reply, &opencl::devices()),
-        Request::Run { file, device, rounds } => {
+        Request::Run { file, device, rounds, warm_up } => {
             let (mut case, lines) = Case::read_with_lines(&file).map_err(io::Error::other)?;
             case.source.insert_str(0, &"\n".repeat(lines));
             if !case.headers.is_empty() {
@@ -126,7 +138,7 @@ pub fn serve_child(scratch: &Path) -> io::Result<()> {
                 let quote = if folder.contains(' ') { "\"" } else { "" };
                 case.options = format!("-I {quote}{folder}{quote} {}", case.options);
             }
-            let results = opencl::run(&case, &device, rounds, &Trail(scratch));
+            let results = opencl::run(&case, &device, rounds, warm_up, &Trail(scratch));
             let (Ok(outcome) | Err(outcome)) = results.map(Box::new).map(Outcome::Finished);
             save(&reply, &outcome)
         }

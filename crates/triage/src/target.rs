@@ -31,6 +31,7 @@ impl Target {
             "adamant" => target,
             "reference" | "baseline" | "optimized" => tier(name).without("ADAMANT_ISA"),
             "avx2" | "sse2" => tier("optimized").with("ADAMANT_ISA", name),
+            "tuned" => tier("optimized").with("ADAMANT_PLAN", "0"),
             "unspecialized" => tier("optimized").with("ADAMANT_SPECIALIZE", "off"),
             _ => return None,
         })
@@ -59,7 +60,7 @@ impl Target {
         #[cfg(not(target_arch = "x86_64"))]
         let narrower: [(&str, bool); 0] = [];
         let narrower = narrower.into_iter().filter_map(|(name, differs)| differs.then_some(name));
-        ["baseline", "optimized"].into_iter().chain(narrower).collect()
+        ["baseline", "optimized", "tuned"].into_iter().chain(narrower).collect()
     }
 
     /// A command that runs a program in the target's environment.

@@ -2,6 +2,8 @@
 
 mod optimizer;
 mod policy;
+mod race;
+mod tuning;
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -10,6 +12,7 @@ use std::time::Instant;
 
 use adamant_compiler::cache::KernelHash;
 use adamant_ir::Module;
+use adamant_passes::plan::Plan;
 use adamant_passes::traits::Traits;
 use adamant_passes::variant::Variant;
 use adamant_runtime::log::explain;
@@ -17,11 +20,15 @@ use adamant_runtime::sync::Mutex;
 
 pub(crate) use optimizer::Optimizer;
 use optimizer::Version;
+use policy::Budget;
+pub(crate) use race::Race;
+pub(crate) use tuning::Integers;
+use tuning::{Family, Pick};
 
 use crate::Tier;
 use crate::code::Code;
 use crate::grid::Grid;
-use crate::settings::Specialize;
+use crate::settings::{Planning, Specialize};
 
 pub(crate) struct Tiers {
     optimizer: &'static Optimizer,
@@ -30,7 +37,8 @@ pub(crate) struct Tiers {
     pub traits: Traits,
     hash: OnceLock<KernelHash>,
     baselines: Mutex<Vec<Arc<Baseline>>>,
-    versions: Mutex<Vec<Arc<Version>>>,
+    families: Mutex<Vec<Arc<Family>>>,
+    budget: Budget,
     launches: AtomicU64,
     baseline_nanos: AtomicU64,
     /// Picoseconds for each work-item of the last launch; zero before the first.
@@ -45,7 +53,9 @@ struct Baseline {
 /// The code of one launch, which may improve while it runs.
 pub(crate) struct Choice<'a> {
     tiers: &'a Tiers,
-    version: Option<Arc<Version>>,
+    family: Option<Arc<Family>>,
+    /// The tuned code, if the launch began with optimised code.
+    pick: Option<Pick>,
     /// With the time at which the launch began on it.
     baseline: Option<(Arc<Baseline>, Instant)>,
 }
@@ -58,7 +68,8 @@ impl Tiers {
             traits,
             hash: OnceLock::new(),
             baselines: Mutex::default(),
-            versions: Mutex::default(),
+            families: Mutex::default(),
+            budget: Budget::default(),
             launches: AtomicU64::new(0),
             baseline_nanos: AtomicU64::new(0),
             pace: AtomicU64::new(0),
@@ -78,7 +89,7 @@ impl Tiers {
             match kernel.forced() {
                 Some(Tier::Baseline) => _ = kernel.baseline(&Variant::default())?,
                 Some(Tier::Optimized) => {
-                    let version = kernel.version(&Variant::default());
+                    let version = kernel.family(&Variant::default()).first.clone();
                     kernel.optimizer.request(&version);
                     requested.push((kernel, version));
                 }
@@ -89,10 +100,21 @@ impl Tiers {
     }
 
     /// Gets code ready for a launch with these facts, in which each thread has this many work-items.
-    pub fn choose(&self, variant: &Variant, items_each: u64) -> Result<Choice<'_>, String> {
+    pub fn choose(
+        &self,
+        variant: &Variant,
+        integers: &Integers,
+        items_each: u64,
+    ) -> Result<Choice<'_>, String> {
+        let planning = self.optimizer.settings.planning;
         let is_off = self.optimizer.settings.specialize == Specialize::Off;
-        let variant = if is_off { &Variant::default() } else { variant };
-        let version = (self.forced() != Some(Tier::Baseline)).then(|| self.version(variant));
+        let (variant, integers) =
+            if is_off { (&Variant::default(), &Integers::new()) } else { (variant, integers) };
+        let family = (self.forced() != Some(Tier::Baseline)).then(|| match planning {
+            Planning::Sampled(seed) => self.family(&self.sampled(variant, integers, seed)),
+            _ => self.family(variant),
+        });
+        let version = family.as_ref().map(|family| &family.first);
         match &version {
             Some(version) if self.forced().is_some() => self.insist_on(version)?,
             Some(version) if version.outcome().is_none() => self.consider(version, items_each),
@@ -108,7 +130,15 @@ impl Tiers {
                 Err(error) => self.insist_on(version).map(|()| None).or(Err(error))?,
             },
         };
-        Ok(Choice { tiers: self, version, baseline })
+        let tuned = family.as_ref().filter(|_| is_ready && planning == Planning::Timed);
+        let pick = tuned.map(|family| family.pick(integers, |variant| self.new_version(variant)));
+        Ok(Choice { tiers: self, family, pick, baseline })
+    }
+
+    /// One seed gives different kernels different plans.
+    fn sampled(&self, variant: &Variant, integers: &Integers, seed: u64) -> Variant {
+        let bits = fastrand::Rng::with_seed(seed ^ self.traits.size << 32).u64(..);
+        Variant { plan: Plan::Sampled(bits), ..tuning::assuming(variant, integers) }
     }
 
     /// A guess at the nanoseconds that one group of a launch will take.
@@ -150,18 +180,19 @@ impl Tiers {
         }
     }
 
-    /// The optimised version for a launch, with its code if the disk cache has it.
-    fn version(&self, wanted: &Variant) -> Arc<Version> {
-        let mut versions = self.versions.lock();
+    fn family(&self, wanted: &Variant) -> Arc<Family> {
         policy::find_or_add(
-            &mut versions,
+            &mut self.families.lock(),
             wanted,
-            |version| &version.variant,
-            |variant| {
-                let hash = || *self.hash.get_or_init(|| KernelHash::of(&self.module));
-                self.optimizer.new_version(self.module.clone(), hash, variant)
-            },
+            |family| &family.first.variant,
+            |variant| Family::new(self.new_version(variant)),
         )
+    }
+
+    /// It has its code already if the disk cache does.
+    fn new_version(&self, variant: Variant) -> Version {
+        let hash = || *self.hash.get_or_init(|| KernelHash::of(&self.module));
+        self.optimizer.new_version(self.module.clone(), hash, variant)
     }
 
     /// A baseline whose code is there.
@@ -193,7 +224,8 @@ impl Tiers {
 impl Choice<'_> {
     /// The best code there is now. A launch that turns out long asks for better from here.
     pub fn code(&self) -> &Code {
-        if let Some(code) = self.version.as_ref().and_then(|version| version.code()) {
+        let first = || self.family.as_ref()?.first.code();
+        if let Some(code) = self.pick.as_ref().map(Pick::code).or_else(first) {
             return code;
         }
         let (baseline, start) = self.baseline.as_ref().expect("a launch has some code");
@@ -201,11 +233,23 @@ impl Choice<'_> {
         baseline.code.get().and_then(|code| code.as_ref().ok()).expect("a chosen baseline has code")
     }
 
+    /// Code that is to be timed against [`Self::code`].
+    pub fn race(&self) -> Option<(&Code, &Race)> {
+        self.pick.as_ref()?.race()
+    }
+
+    /// Tells of the time that the launch took, and whether it had groups enough for a race.
+    pub fn record(&self, nanos: u64, can_race: bool) {
+        if let (Some(family), Some(pick)) = (&self.family, &self.pick) {
+            family.record(self.tiers.optimizer, &self.tiers.budget, pick, nanos, can_race);
+        }
+    }
+
     fn review(&self, baseline_nanos: u64) {
-        if let Some(version) = &self.version
+        if let Some(family) = &self.family
             && policy::deserves_optimising(0, baseline_nanos)
         {
-            self.tiers.optimizer.request(version);
+            self.tiers.optimizer.request(&family.first);
         }
     }
 }

@@ -12,10 +12,12 @@ use adamant_compiler::guarded;
 use adamant_compiler::optimize::Optimized;
 use adamant_compiler::worker::{self, Worker, WorkerError};
 use adamant_ir::Module;
+use adamant_passes::plan::Plan;
 use adamant_passes::variant::Variant;
 use adamant_runtime::log::explain;
 use adamant_runtime::sync::{Condvar, Mutex};
 
+use super::policy;
 use crate::code::Code;
 use crate::{Settings, Status, linux};
 
@@ -30,10 +32,28 @@ pub(super) struct Version {
     pub variant: Variant,
     key: Option<Key>,
     is_requested: AtomicBool,
+    /// Whether the kernel has other optimised code, should this fail. It is cached only if it wins a race.
+    is_spare: bool,
     outcome: OnceLock<Result<Code, String>>,
+    /// What the code was loaded from; it is set before the outcome.
+    object: OnceLock<Optimized>,
 }
 
 impl Version {
+    fn new(module: Arc<Module>, variant: Variant, key: Option<Key>) -> Self {
+        let (outcome, object) = (OnceLock::new(), OnceLock::new());
+        Self { module, variant, key, is_requested: false.into(), is_spare: false, outcome, object }
+    }
+
+    pub fn into_spare(self) -> Self {
+        Self { is_spare: true, ..self }
+    }
+
+    /// A version for the same launches.
+    pub fn with_plan(&self, plan: Plan) -> Self {
+        Self::new(self.module.clone(), Variant { plan, ..self.variant.clone() }, None).into_spare()
+    }
+
     pub fn outcome(&self) -> Option<&Result<Code, String>> {
         self.outcome.get()
     }
@@ -42,7 +62,29 @@ impl Version {
         self.outcome()?.as_ref().ok()
     }
 
-    fn name(&self) -> &str {
+    /// The plan of the code, and then its rivals.
+    pub fn plans(&self) -> &[Plan] {
+        self.object.get().map_or(&[], |object| &object.plans)
+    }
+
+    /// A guess at the time that a like version will take to compile.
+    pub fn compile_nanos(&self) -> u64 {
+        policy::recompile_nanos(self.object.get().map_or(0, |object| object.object.len()))
+    }
+
+    pub fn describe(&self) -> String {
+        let Some(object) = self.object.get() else { return "no code".into() };
+        let mut text = match object.packing {
+            Ok(packing) => format!("vectorised, {packing}"),
+            Err(reason) => format!("scalar, because {reason}"),
+        };
+        if let Some(Plan::Given(_, tactics)) = object.plans.first() {
+            text.extend(tactics.iter().map(|tactic| format!(", {tactic}")));
+        }
+        text
+    }
+
+    pub fn name(&self) -> &str {
         &self.module.kernels[0].name
     }
 }
@@ -117,14 +159,24 @@ impl Optimizer {
         variant: Variant,
     ) -> Version {
         let key = self.cache().map(|cache| cache.key(hash(), &variant, self.settings.isa));
-        let cached = key.and_then(|key| Code::optimized(&self.cache()?.load(key)?).ok());
-        let is_requested = cached.is_some().into();
-        let outcome = cached.map_or_else(OnceLock::new, |code| Ok(code).into());
-        let version = Version { module, variant, key, is_requested, outcome };
-        if version.code().is_some() {
+        let version = Version::new(module, variant, key);
+        if let Some(object) = key.and_then(|key| self.cache()?.load(key))
+            && let Ok(code) = Code::optimized(&object)
+        {
+            version.is_requested.store(true, Relaxed);
+            _ = version.object.set(object);
+            _ = version.outcome.set(Ok(code));
             explain(version.name(), &"optimised code found in the cache");
         }
         version
+    }
+
+    /// Caches the best code so far in place of `origin`'s, with the plans that are yet to be tried.
+    pub(super) fn store_best(&self, origin: &Version, best: &Version, untried: Vec<Plan>) {
+        if let Some(object) = best.object.get().filter(|_| origin.key.is_some()) {
+            let plans = object.plans.iter().take(1).cloned().chain(untried).collect();
+            self.store(origin, &Optimized { plans, ..object.clone() });
+        }
     }
 
     /// Queues a compile, unless that has been done.
@@ -220,10 +272,14 @@ impl Optimizer {
             Err(WorkerError::Cancelled) => return None,
             Err(error) => return Some(Err(error.to_string())),
         };
-        Some(Code::optimized(&optimized).inspect(|_| {
-            self.store(version, &optimized);
-            let (time, packing) = (start.elapsed(), describe_packing(&optimized));
-            explain(version.name(), &format_args!("optimised code made in {time:.1?}: {packing}"));
+        let optimized = version.object.get_or_init(|| optimized);
+        Some(Code::optimized(optimized).inspect(|_| {
+            if !version.is_spare {
+                self.store(version, optimized);
+            }
+            let (time, code) = (start.elapsed(), version.describe());
+            let what = if version.is_spare { "further" } else { "optimised" };
+            explain(version.name(), &format_args!("{what} code made in {time:.1?}: {code}"));
         }))
     }
 
@@ -287,8 +343,11 @@ impl Optimizer {
 
     fn settle(&self, version: &Version, outcome: Result<Code, String>) {
         let failure = outcome.as_ref().err().map(|reason| {
-            let fate =
-                if self.settings.tier.is_none() { "stays on the baseline" } else { "cannot run" };
+            let fate = match self.settings.tier {
+                _ if version.is_spare => "keeps the optimised code that it has",
+                None => "stays on the baseline",
+                Some(_) => "cannot run",
+            };
             explain(version.name(), &format_args!("{fate}: {reason}"));
             format!("kernel `{}` {fate}: {reason}", version.name())
         });
@@ -296,13 +355,6 @@ impl Optimizer {
         state.last_failure = failure.or(state.last_failure.take());
         _ = version.outcome.set(outcome);
         self.has_outcomes.notify_all();
-    }
-}
-
-fn describe_packing(code: &Optimized) -> String {
-    match code.packing {
-        Ok(packing) => format!("vectorised, {} x {} lanes", packing.parts, packing.lanes),
-        Err(reason) => format!("scalar, because {reason}"),
     }
 }
 

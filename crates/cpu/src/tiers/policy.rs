@@ -1,6 +1,8 @@
 //! When optimised code is worth asking for and waiting for, and how many variants a kernel gets.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use adamant_passes::traits::Traits;
@@ -18,6 +20,16 @@ const ASSUMED_TRIPS: u64 = 16;
 /// About what the worker takes: to start, and for each unoptimised instruction.
 const WORKER_START_NANOS: u64 = 40_000_000;
 const WORKER_INSTRUCTION_NANOS: u64 = 30_000;
+
+/// About what it takes to make an object again, and for each of its bytes.
+const RECOMPILE_NANOS: u64 = 5_000_000;
+const RECOMPILE_BYTE_NANOS: u64 = 5_000;
+
+/// Optimised code runs for this long before it is tuned.
+const TUNING_START_NANOS: u64 = 80_000_000;
+/// Compiles for tuning may take two thirds of a kernel's running time up to this much, and an
+/// eighth of it besides.
+const TUNING_GRANT_NANOS: u64 = 400_000_000;
 
 /// Up to this many variants are specialised on everything, and up to the next on images and samplers.
 const SPECIFIC_VARIANTS: usize = 8;
@@ -45,6 +57,36 @@ pub(super) fn patience(traits: &Traits, baseline_nanos: u64) -> Option<Duration>
     let compile_nanos = WORKER_START_NANOS + traits.size * WORKER_INSTRUCTION_NANOS;
     (baseline_nanos > compile_nanos)
         .then(|| Duration::from_nanos(baseline_nanos.min(4 * compile_nanos)))
+}
+
+pub(super) fn recompile_nanos(object_bytes: usize) -> u64 {
+    RECOMPILE_NANOS + object_bytes as u64 * RECOMPILE_BYTE_NANOS
+}
+
+/// Whether launches that have taken `nanos` justify one more compile.
+pub(super) fn is_hot(nanos: u64, compile_nanos: u64, compiles_so_far: usize) -> bool {
+    2 * nanos >= compile_nanos * (compiles_so_far as u64 + 1)
+}
+
+/// The time that a kernel has run optimised, and that has been spent on tuning it.
+#[derive(Default)]
+pub(super) struct Budget {
+    earned: AtomicU64,
+    spent: AtomicU64,
+}
+
+impl Budget {
+    pub fn earn(&self, nanos: u64) {
+        self.earned.fetch_add(nanos, Relaxed);
+    }
+
+    /// Takes out the time of a compile, if there is that much.
+    pub fn spend(&self, nanos: u64) -> bool {
+        let earned = self.earned.load(Relaxed);
+        let allowed = earned / 8 + (earned / 3 * 2).min(TUNING_GRANT_NANOS);
+        let charge = |spent: u64| Some(spent + nanos).filter(|&total| total <= allowed);
+        earned >= TUNING_START_NANOS && self.spent.fetch_update(Relaxed, Relaxed, charge).is_ok()
+    }
 }
 
 /// Only what makes code much smaller: image formats and samplers.
@@ -81,6 +123,18 @@ mod tests {
     use adamant_passes::variant::Known;
 
     use super::*;
+
+    #[test]
+    fn tuning_takes_a_small_share_of_a_long_run() {
+        const MILLISECOND: u64 = 1_000_000;
+        let budget = Budget::default();
+        let mut compiles = (0..80_000).map(|_| {
+            budget.earn(MILLISECOND);
+            budget.spend(10 * MILLISECOND)
+        });
+        assert_eq!(compiles.position(|granted| granted), Some(79));
+        assert_eq!(compiles.filter(|&granted| granted).count() + 1, 1040);
+    }
 
     #[test]
     fn variants_are_bounded_and_never_claim_too_much() {

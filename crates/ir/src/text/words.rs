@@ -8,6 +8,7 @@ use crate::{ArgKind, Fence, Function, KernelArg, Memory, Op, Scalar, Type};
 pub(super) fn mnemonic(op: &Op, accessed: Option<Type>) -> String {
     let access = |name: &str, memory: &Memory| {
         let mut word = format!("{name}{}", if memory.volatile { ".volatile" } else { "" });
+        word += if memory.streaming { ".streaming" } else { "" };
         if accessed.map(Type::bytes) != Some(memory.align.into()) {
             _ = write!(word, ".align{}", memory.align);
         }
@@ -74,6 +75,7 @@ pub(super) fn operation(word: &str, accessed: Option<Type>) -> Option<Op> {
         for &attribute in attributes {
             match attribute {
                 "volatile" => memory.volatile = true,
+                "streaming" => memory.streaming = true,
                 _ => memory.align = attribute.strip_prefix("align")?.parse().ok()?,
             }
         }

@@ -25,6 +25,11 @@ impl Writer {
                     ),
                 ))
             }
+            // `legalise` has tested the alignment.
+            (Op::Store(Memory { streaming: true, align, .. }), [pointer, value], _) => {
+                line!(self, "store {value}, {pointer}, align {align}, !nontemporal !1");
+                None
+            }
             (Op::Store(memory), [pointer, value], _) => {
                 line!(self, "store {}{value}, {pointer}, align 1", volatile(memory));
                 None

@@ -29,7 +29,8 @@ pub fn emit(module: &Module, isa: Isa) -> String {
     let _ = write!(
         text,
         "attributes #0 = {{ nounwind null_pointer_is_valid \"no-builtins\" \"probe-stack\"=\"inline-asm\" \
-         \"prefer-vector-width\"=\"{bits}\" \"min-legal-vector-width\"=\"{bits}\" }}\n!0 = !{{}}\n"
+         \"prefer-vector-width\"=\"{bits}\" \"min-legal-vector-width\"=\"{bits}\" }}\n!0 = !{{}}\n\
+         !1 = !{{i32 1}}\n"
     );
     text
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use adamant_ir::cfg::{Cfg, Dominators};
-use adamant_ir::{Block, Function, SecondaryMap, Value, ValueDef};
+use adamant_ir::{Block, Function, Inst, SecondaryMap, Value, ValueDef};
 use smallvec::SmallVec;
 
 /// A loop is named by its header.
@@ -17,6 +17,8 @@ pub struct Loops {
     innermost: SecondaryMap<Block, Option<Block>>,
     parent: SecondaryMap<Block, Option<Block>>,
     size: SecondaryMap<Block, u32>,
+    /// The block of each instruction in a loop.
+    homes: SecondaryMap<Inst, Option<Block>>,
 }
 
 impl Loops {
@@ -31,9 +33,13 @@ impl Loops {
             innermost: SecondaryMap::new(),
             parent: SecondaryMap::new(),
             size: SecondaryMap::new(),
+            homes: SecondaryMap::new(),
         };
         loops.find_members();
         loops.arrange();
+        for &block in loops.order.iter().filter(|&&block| loops.innermost[block].is_some()) {
+            function.blocks[block].insts.iter().for_each(|&inst| loops.homes[inst] = Some(block));
+        }
         loops
     }
 
@@ -127,9 +133,47 @@ impl Loops {
         self.span(header).contains(&self.position(block))
     }
 
+    /// Whether a value is made within a loop.
+    pub fn defines(&self, function: &Function, header: Block, value: Value) -> bool {
+        let home = match function.def(value) {
+            ValueDef::Const(_) => None,
+            ValueDef::Param(block) => Some(block),
+            ValueDef::Result(inst) => self.homes[inst],
+        };
+        home.is_some_and(|block| self.contains(header, block))
+    }
+
     /// The loop's last block, which has a back edge; in canonical form, the only one.
     pub fn latch(&self, header: Block) -> Block {
         self.order[self.span(header).end - 1]
+    }
+
+    /// If a loop has one way round: what that gives a parameter of the header, and from which block.
+    /// Blocks that only pass their parameters on are looked through.
+    pub fn back_edge(
+        &self,
+        function: &Function,
+        header: Block,
+        index: usize,
+    ) -> Option<(Block, Value)> {
+        let (mut block, mut value) = (header, function.blocks[header].params[index]);
+        loop {
+            let mut sources =
+                self.cfg.predecessors(block).iter().filter(|&&from| self.contains(header, from));
+            let (&from, None) = (sources.next()?, sources.next()) else { return None };
+            let data = &function.blocks[from];
+            let mut edges = data.terminator.edges().iter().filter(|edge| edge.block == block);
+            let (edge, None) = (edges.next()?, edges.next()) else { return None };
+            if let Some(place) =
+                function.blocks[block].params.iter().position(|&param| param == value)
+            {
+                value = edge.args[place];
+            }
+            if from == header || !data.insts.is_empty() || data.terminator.edges().len() > 1 {
+                return Some((from, value));
+            }
+            block = from;
+        }
     }
 
     /// The target of each edge that leaves a loop.

@@ -15,7 +15,7 @@ use crate::abi::{self, ArgumentLayout, Launch};
 use crate::canonical::make_reducible;
 use crate::edit::{Structured, add_block_with};
 use crate::traits::LocalLayout;
-use crate::variant::Variant;
+use crate::variant::{MAX_GROUP_SIZE, Variant};
 use crate::vectorise::Packing;
 
 /// The functions of one region. Their parameters are the kernel's, the region's inputs, the shared
@@ -83,6 +83,13 @@ impl Driver<'_> {
         if self.packing.linear {
             let one = builder.constant(Type::I64, 1);
             sizes = [product(builder, sizes), one, one];
+        }
+        if !self.packing.merged {
+            // This changes nothing, but tells later passes that local ids are small.
+            sizes = sizes.map(|size| match builder.function.as_const(size) {
+                Some(_) => size,
+                None => builder.binary_const(BinaryOp::UMin, size, MAX_GROUP_SIZE.into()),
+            });
         }
         let mut scene = Scene {
             arguments: self.arguments(builder, launch, local),

@@ -111,7 +111,9 @@ impl Folder<'_> {
             let truth = self.binary(op, a, b);
             return Some(self.cast(extension, truth, ty));
         }
-        self.rewrite_with_constant(op, a, self.function.as_const(b)?)
+        let constant = self.function.as_const(b);
+        let rewritten = constant.and_then(|constant| self.rewrite_with_constant(op, a, constant));
+        rewritten.or_else(|| self.in_fewer_bits(op, a, b))
     }
 
     fn rewrite_float(&mut self, op: BinaryOp, a: Value, b: Value) -> Option<Value> {
@@ -207,6 +209,9 @@ impl Folder<'_> {
             let [yes, no] = [yes, no]
                 .map(|x| self.function.constant(ty, eval::compare(op, operand, x, bits).into()));
             return Some(self.pure(Op::Select, &[condition, yes, no], ty));
+        }
+        if let Some(narrow) = self.compare_unextended(op, a, b) {
+            return Some(narrow);
         }
         if operand.scalar == Scalar::I64 {
             let narrow = |x| {

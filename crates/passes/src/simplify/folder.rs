@@ -351,7 +351,7 @@ impl<'a> Folder<'a> {
         value
     }
 
-    fn set_bounds(&mut self, value: Value, bounds: Option<Bounds>) {
+    pub(super) fn set_bounds(&mut self, value: Value, bounds: Option<Bounds>) {
         if let Some(bounds) = bounds {
             self.bounds[value] = Some((bounds.low as i64, bounds.high as i64));
         }

@@ -6,6 +6,7 @@
 
 mod algebra;
 mod casts;
+mod counters;
 mod folder;
 mod range;
 mod scope;
@@ -16,15 +17,19 @@ use std::rc::Rc;
 
 use adamant_ir::{
     Block, Edge, FuncId, Function, InstData, Module, Op, SecondaryMap, Slot, Terminator, Value,
-    Values,
+    ValueDef, Values,
 };
 use rustc_hash::FxHashMap;
 
 use self::folder::{Arrival, Folder};
+use self::range::Bounds;
 use crate::analysis::loops::Loops;
 use crate::canonical::close_loops;
 use crate::dead::remove_dead;
 use crate::variant::Variant;
+
+/// How many parameters of a loop are examined for being counters.
+const MOST_COUNTERS: usize = 32;
 
 /// What to do besides folding.
 #[derive(Clone, Copy, Default)]
@@ -163,10 +168,33 @@ impl<'a> Copier<'a> {
             return false;
         }
         let params = self.folder.enter(&arrivals, as_header);
+        if let [arrival] = &arrivals[..]
+            && as_header
+        {
+            self.bound_counters(frame, block, &arrival.args, &params);
+        }
         frame.bind(&frame.source.blocks[block].params, &params);
         frame.headers[block] = as_header.then_some(self.folder.block);
         self.copy_contents(frame, block);
         true
+    }
+
+    fn bound_counters(&mut self, frame: &Frame, header: Block, start: &[Value], params: &[Value]) {
+        let (source, folder) = (frame.source, &mut self.folder);
+        for (index, (&start, &param)) in start.iter().zip(params).enumerate().take(MOST_COUNTERS) {
+            // A value of the loop may still be bound to what an earlier copy made of it.
+            let outer = |value| match source.def(value) {
+                ValueDef::Const(bits) => Some(Bounds::only(source.ty(value).signed(bits))),
+                _ if frame.loops.defines(source, header, value) => None,
+                _ => Some(folder.bounds(frame.values[value]?)),
+            };
+            if folder.ty(param).is_int() {
+                let place = (header, index);
+                let bounds =
+                    counters::bounds(source, &frame.loops, place, folder.bounds(start), outer);
+                folder.set_bounds(param, bounds);
+            }
+        }
     }
 
     fn copy_contents(&mut self, frame: &mut Frame<'a>, block: Block) {

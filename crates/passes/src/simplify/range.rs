@@ -2,7 +2,7 @@
 
 use adamant_ir::{BinaryOp, CastOp, Op, Query, Type, UnaryOp};
 
-use crate::variant::{MAX_GROUP_SIZE, Variant};
+use crate::variant::{MAX_GROUP_SIZE, SMALL_IDS, Variant};
 
 /// The least and greatest value of an integer, read as signed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,6 +14,10 @@ pub struct Bounds {
 impl Bounds {
     pub fn new(low: impl Into<i128>, high: impl Into<i128>) -> Self {
         Self { low: low.into(), high: high.into() }
+    }
+
+    pub fn only(value: i64) -> Self {
+        Self::new(value, value)
     }
 
     pub fn of_type(ty: Type) -> Self {
@@ -47,6 +51,7 @@ impl Bounds {
             (Op::Unary(UnaryOp::Clz | UnaryOp::Ctz | UnaryOp::Popcount), _) => {
                 Self::new(0, ty.bits())
             }
+            (Op::Splat, &[x]) => x,
             (Op::Select, &[_, a, b]) => a.union(b),
             _ => return None,
         };
@@ -89,7 +94,7 @@ impl Bounds {
         };
         let global = match (variant.unit_axes[axis], variant.small_ids) {
             (true, _) => Some(1),
-            (false, small) => small.then_some(i32::MAX),
+            (false, small) => small.then_some(SMALL_IDS as i32),
         };
         Some(match query {
             Query::LocalSize => local,

@@ -1,9 +1,10 @@
 //! Decides which loops to unroll fully, by running their counters.
 
-use adamant_ir::{Block, Function, Op, Terminator, Value, eval};
-use rustc_hash::FxHashMap;
+use adamant_ir::{Block, Function, InstData, Op, Space, Terminator, Value, eval};
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use crate::addresses::Sum;
 use crate::analysis::loops::Loops;
 use crate::analysis::pointers::{Object, split_constant};
 
@@ -36,7 +37,7 @@ impl Candidate<'_> {
         let size: usize = blocks.iter().map(|&block| self.function.blocks[block].insts.len()).sum();
         let is_nest = blocks[1..].iter().any(|&block| self.loops.is_header(block));
         let limit = match () {
-            () if self.indexes_small_array() => ARRAY_SIZE / copies,
+            () if self.indexes_small_array(start) => ARRAY_SIZE / copies,
             () if self.insts().any(|inst| matches!(inst.op, Op::Barrier(_))) || is_nest => 0,
             () => PLAIN_SIZE / copies,
         };
@@ -46,20 +47,56 @@ impl Candidate<'_> {
         Some((trips, ((trips - 1) * size).min(room - 1)))
     }
 
-    fn insts(&self) -> impl Iterator<Item = &adamant_ir::InstData> {
+    fn insts(&self) -> impl Iterator<Item = &InstData> {
         let blocks = self.loops.blocks(self.header).iter();
         blocks
             .flat_map(|&block| &self.function.blocks[block].insts)
             .map(|&inst| &self.function.insts[inst])
     }
 
-    fn indexes_small_array(&self) -> bool {
-        self.insts().filter(|inst| inst.op == Op::Offset).any(|inst| {
-            let (base, _) = split_constant(self.function, inst.args[0]);
-            self.function.as_const(inst.args[1]).is_none()
-                && matches!(Object::named_by(self.function, base),
-                    Some(Object::Slot(slot)) if self.function.slots[slot].size <= ARRAY_BYTES)
-        })
+    /// Whether the loop's counters bear on an index into a small array, or on an inner loop that has one.
+    fn indexes_small_array(&self, start: &[Option<u64>]) -> bool {
+        let function = self.function;
+        let is_index = |inst: &&InstData| {
+            inst.op == Op::Offset
+                && function.as_const(inst.args[1]).is_none()
+                && matches!(Object::named_by(function, split_constant(function, inst.args[0]).0),
+                    Some(Object::Slot(slot)) if function.slots[slot].size <= ARRAY_BYTES)
+        };
+        if !self.insts().any(|inst| is_index(&inst)) {
+            return false;
+        }
+        let params = function.blocks[self.header].params.iter().zip(start);
+        let mut counted: FxHashSet<Value> =
+            params.filter(|(_, start)| start.is_some()).map(|(&param, _)| param).collect();
+        for &block in self.loops.blocks(self.header) {
+            let data = &function.blocks[block];
+            for inst in data.insts.iter().map(|&inst| &function.insts[inst]) {
+                if inst.op.is_pure() && inst.args.iter().any(|arg| counted.contains(arg)) {
+                    counted.insert(inst.results[0]);
+                } else if let Op::Load(_) = inst.op
+                    && function.ty(inst.args[0]).space() == Some(Space::Constant)
+                    && counted.contains(&inst.args[0])
+                    && let Some(Object::Global(_)) =
+                        Object::named_by(function, Sum::of_offsets(function, inst.args[0]).1)
+                {
+                    counted.insert(inst.results[0]);
+                }
+            }
+            let is_inner = self.loops.innermost(block) != Some(self.header);
+            if is_inner && data.terminator.operands().iter().any(|test| counted.contains(test)) {
+                return true;
+            }
+            for edge in data.terminator.edges() {
+                let pairs = function.blocks[edge.block].params.iter().zip(&edge.args);
+                let reached: Vec<Value> = pairs
+                    .filter(|(_, arg)| counted.contains(arg))
+                    .map(|(&param, _)| param)
+                    .collect();
+                counted.extend(reached);
+            }
+        }
+        self.insts().filter(is_index).any(|inst| counted.contains(&inst.args[1]))
     }
 
     /// Runs the blocks that every trip passes, until a branch on constants leaves the loop.

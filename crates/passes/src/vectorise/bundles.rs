@@ -27,6 +27,8 @@ pub struct Bundle {
     pub pointer: Value,
     pub members: Vec<Member>,
     base: (Value, i64),
+    /// The stores since the first load, as offsets from the base and sizes.
+    passed: Vec<(i64, u64)>,
     /// Loads happen at the first member, and stores at the last.
     at: Inst,
 }
@@ -63,28 +65,38 @@ pub fn find(function: &Function, block: Block, shapes: &Shapes) -> FxHashMap<Ins
             value,
             memory: *memory,
         };
+        let is_clear_of = |at: i64, size: u64| {
+            offset.wrapping_sub(at) as u64 >= size && at.wrapping_sub(offset) as u64 >= ty.bytes()
+        };
+        let clears_members = |bundle: &Bundle| {
+            let start = |old: &Member| bundle.base.1.wrapping_add(old.offset);
+            bundle.members.iter().all(|old| is_clear_of(start(old), old.ty.bytes()))
+        };
         let accepts = |bundle: &Bundle| {
             let new = member_of(bundle);
-            let apart = |old: &Member| {
-                old.offset + old.ty.bytes() as i64 <= new.offset
-                    || new.offset + ty.bytes() as i64 <= old.offset
-            };
             !alone
                 && (bundle.is_store, bundle.base.0, function.ty(bundle.pointer))
                     == (is_store, base, function.ty(pointer))
                 && bundle.members.iter().all(|old| old.offset.abs_diff(new.offset) < window)
                 && bundle.members.len() < MOST_MEMBERS
-                && bundle.members.iter().all(apart)
+                && clears_members(bundle)
+                && bundle.passed.iter().all(|&(at, size)| is_clear_of(at, size))
         };
         // A later load moves up past this access, and an earlier store down past it.
         let conflicts = |bundle: &Bundle| match (bundle.is_store, is_store) {
             _ if memory.volatile => true,
             (false, false) => false,
-            (false, true) => may_share_object(function, bundle.pointer, pointer),
-            (true, _) if bundle.base.0 == base => !accepts(bundle),
-            (true, _) => may_share_object(function, bundle.pointer, pointer),
+            _ if bundle.base.0 != base => may_share_object(function, bundle.pointer, pointer),
+            (false, true) => bundle.passed.len() == MOST_MEMBERS,
+            (true, false) => !clears_members(bundle),
+            (true, true) => !accepts(bundle),
         };
         closed.extend(open.extract_if(.., |bundle| conflicts(bundle)));
+        for bundle in
+            open.iter_mut().filter(|open| is_store && !open.is_store && open.base.0 == base)
+        {
+            bundle.passed.push((offset, ty.bytes()));
+        }
 
         if let Some(bundle) = open.iter_mut().find(|bundle| accepts(bundle)) {
             bundle.members.push(member_of(bundle));
@@ -94,7 +106,8 @@ pub fn find(function: &Function, block: Block, shapes: &Shapes) -> FxHashMap<Ins
             continue;
         }
         let members = vec![Member { offset: 0, ty, value, memory: *memory }];
-        let bundle = Bundle { is_store, pointer, members, base: (base, offset), at: inst };
+        let (base, passed) = ((base, offset), Vec::new());
+        let bundle = Bundle { is_store, pointer, members, base, passed, at: inst };
         if alone { &mut closed } else { &mut open }.push(bundle);
         if open.len() > OPEN_BUNDLES {
             closed.push(open.remove(0));

@@ -1,4 +1,4 @@
-//! Chooses the packing with the lowest estimated time.
+//! Lists the packings that could serve a kernel, by their estimated time.
 
 use adamant_ir::{Isa, Module, Op};
 
@@ -16,6 +16,8 @@ const PRIVATE_BYTES: u64 = 8 << 20;
 const CACHED_BYTES: u64 = 32 << 10;
 /// The most instructions that further parts may add to LLVM's work.
 const CODE_BUDGET: usize = 1600;
+/// An estimate may be wrong by this factor.
+const DOUBT: u64 = 3;
 
 impl Packing {
     /// A packet for each sub-group, if the kernel has sub-group functions.
@@ -29,21 +31,26 @@ impl Packing {
         kernel.placed_insts().any(|inst| inst.op == Op::SubGroupShuffle).then_some(packing)
     }
 
-    /// The packing for the one kernel of a module.
-    pub fn choose(module: &Module, variant: &Variant, isa: Isa) -> Result<Self, Scalar> {
+    /// The plainest packing for the one kernel of a module.
+    pub fn plainest(module: &Module, variant: &Variant, isa: Isa) -> Result<Self, Scalar> {
         if let Some(packing) = Self::for_sub_groups(module, variant) {
             return Ok(packing);
         }
         if waiting_functions(module).values().any(|&waits| waits) {
             return Err(Scalar::MayWait);
         }
-        let slots = module.functions.values().flat_map(|function| function.slots.values());
-        let private_bytes = slots.map(|slot| slot.size).sum::<u64>() * u64::from(isa.lanes());
-        if private_bytes > PRIVATE_BYTES {
+        if private_bytes(module, isa) > PRIVATE_BYTES {
             return Err(Scalar::LargePrivateMemory);
         }
-        let first = Self::along_first_axis(variant, isa).ok_or(Scalar::SingleItem)?;
+        Self::along_first_axis(variant, isa).ok_or(Scalar::SingleItem)
+    }
 
+    /// Given the plainest packing, all that might be the fastest, the likeliest first.
+    pub fn ranked(self, module: &Module, variant: &Variant, isa: Isa) -> Vec<Self> {
+        if Self::for_sub_groups(module, variant).is_some() {
+            return vec![self];
+        }
+        let (first, private_bytes) = (self, private_bytes(module, isa));
         let mut kernel = module.functions[module.kernels[0].function].clone();
         private::lay_out(&mut kernel, first.lanes);
         let loops = close_loops(&mut kernel);
@@ -51,25 +58,29 @@ impl Packing {
         let affordable = |packing: &Self| {
             let packets = packing.parts * (packing.lanes / first.lanes);
             packets == 1
-                || (usize::from(packing.parts - 1) * size <= CODE_BUDGET
+                || (usize::from(packets - 1) * size <= CODE_BUDGET
                     && u64::from(packets) * private_bytes <= CACHED_BYTES)
         };
         let timed = |packing: Self| {
             let time = Estimate::new(&kernel, &loops, packing, isa).vector();
             // Programs are written for neighbours along the first axis; another must be much better.
             let time = if packing.lane_axis == first.lane_axis { time } else { time * 3 / 2 };
-            // Masks and conversions that span two registers cost more than is estimated.
-            (if packing.lanes == first.lanes { time } else { time * 4 / 3 }, packing)
+            // Masks and conversions that span several registers cost more than is estimated.
+            (time * u64::from(3 + (packing.lanes / first.lanes).ilog2()) / 3, packing)
         };
-        let candidates =
-            first.alternatives(variant, first.lanes == isa.lanes()).filter(affordable).map(timed);
-        let (time, best) =
-            candidates.min_by_key(|&(time, _)| time).expect("the first is a candidate");
-        if Estimate::new(&kernel, &loops, first, isa).scalar() < time {
-            Err(Scalar::Gathers)
-        } else {
-            Ok(best)
+        let candidates = first.alternatives(variant, first.lanes == isa.lanes()).filter(affordable);
+        let mut timed: Vec<_> = candidates.map(timed).collect();
+        timed.sort_by_key(|&(time, _)| time);
+        let best = timed[0].0;
+        let mut ranked: Vec<Self> =
+            timed.iter().filter(|(time, _)| *time <= DOUBT * best).map(|timed| timed.1).collect();
+        let estimate = Estimate::new(&kernel, &loops, first, isa);
+        if estimate.scalar() < best || (variant.few_items && loops.headers().next().is_some()) {
+            ranked.insert(0, Self::SCALAR);
+        } else if estimate.scalar() <= DOUBT * best || estimate.may_flatter_vectors() {
+            ranked.insert(1, Self::SCALAR);
         }
+        ranked
     }
 
     /// One packet along the first axis that has several work-items.
@@ -109,8 +120,12 @@ impl Packing {
         let all = pairs.flat_map(move |(lane_axis, part_axis)| {
             [1, 2, 4].map(|parts| Self { parts, lane_axis, part_axis, ..self })
         });
-        // Twice the lanes fill registers better where values are bytes or shorts.
-        let wide = [1, 2].map(|parts| Self { lanes: 2 * self.lanes, parts, ..self });
+        // More lanes fill registers better where values are bytes or shorts.
+        let wide = [(2, 1), (2, 2), (4, 1)].map(|(times, parts)| Self {
+            lanes: times * self.lanes,
+            parts,
+            ..self
+        });
         all.chain(wide.into_iter().filter(move |_| may_widen)).filter(move |other| {
             let (fit, own) = (other.fit(variant), self.fit(variant));
             let has_room = !variant.short_axes[usize::from(other.lane_axis)];
@@ -120,4 +135,10 @@ impl Packing {
             *other == self || (suits && (other.parts > 1 || other.parts_follow_lanes()))
         })
     }
+}
+
+/// The private memory of one register's lanes.
+fn private_bytes(module: &Module, isa: Isa) -> u64 {
+    let slots = module.functions.values().flat_map(|function| function.slots.values());
+    slots.map(|slot| slot.size).sum::<u64>() * u64::from(isa.lanes())
 }

@@ -16,6 +16,7 @@ use smallvec::SmallVec;
 
 use super::Convention;
 use super::lanes::LaneOps;
+use super::runs::Finder;
 use super::values::{Masks, Widener};
 use crate::analysis::loops::Loops;
 use crate::ssa::{Variable, Variables};
@@ -251,18 +252,33 @@ impl Lineariser<'_, '_> {
             let condition = self.out.scalar(condition, 0);
             return self.out.builder.branch(condition, sides[0], sides[1]);
         }
-        let truths: Masks =
-            (0..self.out.parts()).map(|part| self.out.vector(condition, part)).collect();
-        let builder = &mut self.out.builder;
-        let [every, some] = [BinaryOp::And, BinaryOp::Or].map(|op| builder.combine(op, &truths));
-        let (all, not_all, mixed) = (builder.all(every), builder.add_block(), builder.add_block());
-        builder.branch(all, sides[0], not_all);
-        builder.block = not_all;
-        let any = builder.any(some);
-        builder.branch(any, mixed, sides[1]);
+        let [not_all, mixed] = [(); 2].map(|()| self.out.builder.add_block());
+        let all = self.agreement(condition, true);
+        self.out.builder.branch(all, sides[0], not_all);
+        self.out.builder.block = not_all;
+        let (none, builder) = (self.agreement(condition, false), &mut self.out.builder);
+        builder.branch(none, sides[1], mixed);
         builder.block = mixed;
         let declined = builder.constant(Type::BOOL, 1);
         builder.ret(&[declined]);
+    }
+
+    /// Tests that a condition has this truth in all of a chunk.
+    fn agreement(&mut self, condition: Value, truth: bool) -> Value {
+        let packing = self.out.packing;
+        let (rows, lanes) = match packing.parts_follow_lanes() {
+            true => (1, packing.lanes * packing.parts),
+            false => (self.out.parts(), packing.lanes),
+        };
+        let test =
+            |row| Finder::new(&mut self.out, row, lanes, None).is_certainly(condition, truth);
+        if let Some(tests) = (0..rows).map(test).collect::<Option<Values>>() {
+            return self.out.builder.combine(BinaryOp::And, &tests);
+        }
+        let masks = self.out.masks_where(condition, !truth);
+        let dissent = self.out.builder.combine(BinaryOp::Or, &masks);
+        let any = self.out.builder.any(dissent);
+        self.out.builder.not(any)
     }
 
     /// Sends all of a block's lanes along one edge.

@@ -50,6 +50,17 @@ impl<'a> Estimate<'a> {
         self.loops.order.iter().map(weighted).sum::<u64>() * ITEMS
     }
 
+    /// How far lanes diverge depends on the data, and LLVM can keep a kernel's own vectors whole.
+    pub fn may_flatter_vectors(&self) -> bool {
+        let moves_vectors = |&block: &Block| {
+            bundles::find(self.function, block, &self.shapes)
+                .values()
+                .any(|bundle| bundle.members.len() >= 4)
+        };
+        self.loops.headers().any(|header| self.shapes.is_divergent_loop(header))
+            || self.loops.order.iter().any(moves_vectors)
+    }
+
     fn trips(&self, block: Block) -> u64 {
         1 << (TRIPS_LOG * self.loops.nest(block).count().min(5))
     }
@@ -120,7 +131,7 @@ impl<'a> Estimate<'a> {
             _ if self.isa == Isa::Avx512 => 4 * lanes,
             _ => 8 * lanes,
         };
-        let test = if matches!(shape.lanes, Lanes::Varying(Some(_))) { 6 } else { 0 };
+        let test = if matches!(shape.lanes, Lanes::Varying(Some(_))) { 4 } else { 0 };
         (members * each + test) * self.copies(shape)
     }
 

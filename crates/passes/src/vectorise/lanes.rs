@@ -11,6 +11,8 @@ pub trait LaneOps {
     fn extract(&mut self, vector: Value, lane: Value) -> Value;
     fn extract_at(&mut self, vector: Value, lane: usize) -> Value;
     fn shuffle(&mut self, a: Value, b: Value, picks: impl IntoIterator<Item = usize>) -> Value;
+    /// A vector whose lanes are each given as a source and a lane of that source.
+    fn permute(&mut self, sources: &[Value], picks: impl Iterator<Item = (usize, usize)>) -> Value;
     /// Folds one or more values with an operation.
     fn combine(&mut self, op: BinaryOp, values: &[Value]) -> Value;
     fn any(&mut self, mask: Value) -> Value;
@@ -61,6 +63,22 @@ impl LaneOps for Builder<'_> {
         let picks: Box<[u8]> = picks.into_iter().map(|pick| pick as u8).collect();
         let ty = self.ty(a).with_lanes(picks.len() as u8);
         self.value(Op::Shuffle(picks), &[a, b], ty)
+    }
+
+    fn permute(&mut self, sources: &[Value], picks: impl Iterator<Item = (usize, usize)>) -> Value {
+        let picks: Vec<_> = picks.collect();
+        if let [only] = *sources {
+            return self.shuffle(only, only, picks.iter().map(|pick| pick.1));
+        }
+        let merge = |result, (index, &source)| {
+            let choose = |(lane, &(from, at)): (usize, &(usize, usize))| match from {
+                _ if from == index => picks.len() + at,
+                0 if index == 1 => at,
+                _ => lane,
+            };
+            self.shuffle(result, source, picks.iter().enumerate().map(choose))
+        };
+        sources.iter().enumerate().skip(1).fold(sources[0], merge)
     }
 
     fn combine(&mut self, op: BinaryOp, values: &[Value]) -> Value {

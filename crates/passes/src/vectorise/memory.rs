@@ -1,14 +1,15 @@
 //! Chooses how a bundle of loads or stores is done, from what is known of its addresses.
 
-use adamant_ir::{BinaryOp, Builder, CastOp, Compare, Op, Type, Value, Values};
+use adamant_ir::{BinaryOp, CastOp, Edge, Op, Type, Value, Values};
 
 use super::Lanes;
 use super::bundles::{Bundle, Member};
 use super::lanes::LaneOps;
+use super::runs::Finder;
 use super::transfer::Transfer;
 use super::values::Widener;
 use crate::analysis::pointers::split_constant;
-use crate::edit::Structured;
+use crate::edit::{add_block_with, types_of};
 
 impl Widener<'_> {
     pub(super) fn access(&mut self, bundle: &Bundle) {
@@ -97,17 +98,44 @@ impl Widener<'_> {
                 let first = self.scalar(bundle.pointer, part);
                 transfer.strided(&mut self.builder, first, stride)
             }
-            Lanes::Varying(likely) => {
-                let (base, offsets) = self.base_and_offsets(bundle.pointer, part);
-                match likely.filter(|&stride| transfer.gains_from(stride)) {
-                    Some(stride) => {
-                        speculate(&mut self.builder, &transfer, [base, offsets, mask], stride)
-                    }
-                    None => transfer.scattered(&mut self.builder, base, offsets),
-                }
-            }
+            Lanes::Varying(_) => self.varying(&transfer, bundle.pointer, part, mask),
         };
         transfer.unpack(&mut self.builder, &words)
+    }
+
+    /// Tests whether the addresses are a run, and gathers or scatters if they are not.
+    fn varying(&mut self, transfer: &Transfer, pointer: Value, part: usize, mask: Value) -> Values {
+        let scattered = |this: &mut Self| {
+            let (base, offsets) = this.base_and_offsets(pointer, part);
+            transfer.scattered(&mut this.builder, base, offsets)
+        };
+        let lanes = self.packing.lanes;
+        let mut finder = Finder::new(self, part, lanes, Some(mask));
+        let Some(run) = finder.find(pointer) else { return scattered(self) };
+        let replaced = finder.replaced;
+        let (stride, window) = match run.stride() {
+            Some(stride) => (Some(stride).filter(|&stride| transfer.gains_from(stride)), None),
+            None => (None, transfer.window(&self.builder, run.first, &run.steps)),
+        };
+        if stride.is_none() && window.is_none() {
+            return scattered(self);
+        }
+
+        let [usual, rare] = [(); 2].map(|()| self.builder.add_block());
+        self.builder.branch(run.holds, usual, rare);
+        self.builder.block = usual;
+        let words = match (stride, &window) {
+            (_, Some(window)) => transfer.through(&mut self.builder, window, run.first),
+            (stride, None) => transfer.strided(&mut self.builder, run.first, stride.unwrap_or(0)),
+        };
+        let types = types_of(self.builder.function, &words);
+        let (join, results) = add_block_with(self.builder.function, &types);
+        self.builder.jump(Edge::new(join, &words));
+        self.builder.block = rare;
+        let words = self.remaking(&replaced, part, scattered);
+        self.builder.jump(Edge::new(join, &words));
+        self.builder.block = join;
+        results
     }
 
     /// A pointer as one address and a vector of signed byte offsets, of 32 bits where possible.
@@ -141,25 +169,4 @@ impl Widener<'_> {
             self.builder.cast(CastOp::Bitcast, pointers, Type::I64),
         )
     }
-}
-
-/// Tests whether the offsets of the lanes that are on have the stride that they are likely to.
-fn speculate(
-    builder: &mut Builder,
-    transfer: &Transfer,
-    [base, offsets, mask]: [Value; 3],
-    stride: i64,
-) -> Values {
-    let ty = builder.ty(offsets);
-    let first = builder.extract_at(offsets, 0);
-    let (everywhere, steps) = (builder.splat(first, ty.lanes), builder.steps(ty, stride));
-    let expected = builder.binary(BinaryOp::Add, everywhere, steps);
-    let (agrees, off) = (builder.compare(Compare::Eq, offsets, expected), builder.not(mask));
-    let harmless = builder.binary(BinaryOp::Or, agrees, off);
-    let holds = builder.all(harmless);
-    let strided = |builder: &mut Builder| {
-        let first = builder.lane_address(base, offsets, 0);
-        transfer.strided(builder, first, stride)
-    };
-    builder.choose(holds, strided, |builder| transfer.scattered(builder, base, offsets))
 }

@@ -5,7 +5,8 @@
 //! then what depends on only one of the two axes is computed once, as in register tiling.
 //!
 //! [`shape`] finds how values differ between work-items, `control` turns divergent branches into
-//! masks, `values` widens arithmetic, and `memory` chooses loads and stores.
+//! masks, `values` widens arithmetic, and `memory` chooses loads and stores, with `runs` to test for
+//! what `shape` cannot prove.
 
 mod atomics;
 mod bundles;
@@ -16,18 +17,22 @@ pub(crate) mod guards;
 pub(crate) mod lanes;
 mod memory;
 mod packing;
+mod runs;
 mod shape;
 mod transfer;
 mod values;
+mod window;
 
 use adamant_ir::{Block, FuncId, Function, Isa, Module, Type};
 use rustc_hash::FxHashMap;
 
 pub use self::packing::{Packing, Scalar};
 pub(crate) use self::shape::{Lanes, Shape, Shapes};
+pub(crate) use self::transfer::ROW_BYTES;
 use self::values::Widener;
 use crate::analysis::loops::Loops;
 use crate::canonical::{close_loops, merge_returns};
+use crate::dead::remove_dead;
 
 /// How a vectorised function is entered and left.
 #[derive(Clone, Copy)]
@@ -112,6 +117,8 @@ impl Vectoriser {
         function.results = results;
         let widener = Widener::new(self, module, source, &shapes, packing, &mut function);
         control::linearise(widener, &loops, convention);
+        // Vectors that only fallbacks need are made again there, and must not be found and reused.
+        remove_dead(&mut function);
         function
     }
 

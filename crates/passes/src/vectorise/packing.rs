@@ -7,7 +7,7 @@ use super::{Lanes, Shape};
 use crate::variant::{TILE_MULTIPLE, Variant};
 
 /// How the work-items of a group are divided into packets and chunks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Packing {
     pub lanes: u8,
     pub parts: u8,
@@ -28,8 +28,25 @@ pub enum Scalar {
     MayWait,
     #[error("its private memory is too large")]
     LargePrivateMemory,
-    #[error("its accesses are so scattered that vectors would be slower")]
+    #[error(
+        "its accesses are so scattered, or its work-items so few, that vectors would be slower"
+    )]
     Gathers,
+    #[error("its plan says so")]
+    Planned,
+}
+
+impl std::fmt::Display for Packing {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let [lanes, parts] =
+            [self.lane_axis, self.part_axis].map(|axis| ['x', 'y', 'z'][usize::from(axis)]);
+        write!(f, "{} x {} lanes along {lanes}", self.parts, self.lanes)?;
+        if self.parts_follow_lanes() {
+            Ok(())
+        } else {
+            write!(f, ", in {} places along {parts}", self.parts)
+        }
+    }
 }
 
 pub(crate) struct Fit {

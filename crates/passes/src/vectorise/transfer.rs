@@ -6,13 +6,14 @@
 
 use std::ops::Range;
 
-use adamant_ir::{BinaryOp, Builder, Compare, Isa, Memory, Op, Type, Value, Values};
+use adamant_ir::{BinaryOp, Builder, Compare, Isa, Memory, Op, Space, Type, Value, Values};
 
 use super::bundles::{Bundle, Member};
 use super::lanes::LaneOps;
+use super::window::Window;
 use crate::edit::Structured;
 
-const ROW_BYTES: u64 = 16;
+pub const ROW_BYTES: u64 = 16;
 
 /// One or more members that are moved as one scalar.
 struct Word {
@@ -117,6 +118,27 @@ impl<'a> Transfer<'a> {
         }
     }
 
+    /// The window for lanes at these distances from `first`, if it beats a gather or a scatter.
+    pub fn window(&self, builder: &Builder, first: Value, lanes: &[i64]) -> Option<Window> {
+        let ty = self.words[0].ty;
+        (!self.memory.volatile && self.words.iter().all(|word| word.ty == ty)).then_some(())?;
+        let words: Vec<i64> = self.words.iter().map(|word| word.offset).collect();
+        let window = Window::new(ty.with_lanes(self.lanes), &words, lanes)?;
+        // Without masked stores of their own, processors can only blend in memory that is theirs.
+        let can_skip = self.isa == Isa::Avx512 || builder.ty(first).space() == Some(Space::Local);
+        let widest = if self.is_store && !can_skip { 1 } else { 2 };
+        (window.spread() <= widest && (!self.is_store || window.is_one_to_one())).then_some(window)
+    }
+
+    pub fn through(&self, builder: &mut Builder, window: &Window, first: Value) -> Values {
+        if !self.is_store {
+            return window.load(builder, self.memory, first, self.mask);
+        }
+        let values: Values = self.words.iter().filter_map(|word| word.value).collect();
+        window.store(builder, self.memory, [first, self.mask], &values);
+        Values::new()
+    }
+
     fn is_contiguous(&self, stride: i64) -> bool {
         self.words.iter().all(|word| word.ty.bytes() == stride.unsigned_abs())
     }
@@ -196,16 +218,19 @@ impl<'a> Transfer<'a> {
                 .flat_map(|word| self.contiguous(builder, word, first, stride < 0))
                 .collect();
         }
-        let offsets = builder.steps(offset_type(stride, self.lanes), stride);
-        let Some(count) = self.vectors_spanned(stride) else {
-            return self.scattered(builder, first, offsets);
+        let in_part = |builder: &mut Builder| {
+            let lanes: Vec<i64> =
+                (0..self.lanes.into()).map(|lane: i64| lane.wrapping_mul(stride)).collect();
+            let is_near = stride.unsigned_abs() <= 4 * ROW_BYTES && self.row_at(0).is_none();
+            if let Some(window) = is_near.then(|| self.window(builder, first, &lanes)).flatten() {
+                return self.through(builder, &window, first);
+            }
+            let offsets = builder.steps(offset_type(stride, self.lanes), stride);
+            self.scattered(builder, first, offsets)
         };
+        let Some(count) = self.vectors_spanned(stride) else { return in_part(builder) };
         let all = builder.all(self.mask);
-        builder.choose(
-            all,
-            |builder| self.interleaved(builder, first, count),
-            |builder| self.scattered(builder, first, offsets),
-        )
+        builder.choose(all, |builder| self.interleaved(builder, first, count), in_part)
     }
 
     fn contiguous(
@@ -223,6 +248,18 @@ impl<'a> Transfer<'a> {
             word.offset - if backwards { (lanes as i64 - 1) * word.ty.bytes() as i64 } else { 0 };
         let (value, mask) =
             (word.value.map(|value| turn(builder, value)), turn(builder, self.mask));
+        let is_own = builder.ty(first).space() == Some(Space::Private) && !self.memory.volatile;
+        if let Some(value) = value.filter(|_| is_own && !backwards && self.isa != Isa::Avx512)
+            && builder.function.as_const(mask).is_none()
+        {
+            // The other lanes' copies lie there, and masked stores are slow or missing.
+            return builder.if_any(mask, &[], |builder| {
+                let ty = builder.ty(value);
+                let old = self.plain(builder, (first, lowest), ty, None, None)[0];
+                let blend = builder.select(mask, value, old);
+                self.plain(builder, (first, lowest), ty, Some(blend), None)
+            });
+        }
         let loaded =
             self.plain(builder, (first, lowest), word.ty.with_lanes(self.lanes), value, Some(mask));
         loaded.into_iter().map(|vector| turn(builder, vector)).collect()
@@ -236,8 +273,7 @@ impl<'a> Transfer<'a> {
         if self.is_store {
             let values: Values = self.words.iter().filter_map(|word| word.value).collect();
             for from in (0..count).map(|index| index * lanes) {
-                let value = permute(
-                    builder,
+                let value = builder.permute(
                     &values,
                     (from..from + lanes).map(|element| (element % count, element / count)),
                 );
@@ -255,7 +291,7 @@ impl<'a> Transfer<'a> {
             .collect();
         let find = |element: usize| (element / lanes, element - starts[element / lanes]);
         let pick = |word| {
-            permute(builder, &vectors, (0..lanes).map(|lane| find(lane * count + column(word))))
+            builder.permute(&vectors, (0..lanes).map(|lane| find(lane * count + column(word))))
         };
         self.words.iter().map(pick).collect()
     }
@@ -413,24 +449,6 @@ fn pack(builder: &mut Builder, members: &[Member], values: &[Value], ty: Type) -
     };
     let placed: Values = members.iter().zip(values).map(place).collect();
     builder.combine(BinaryOp::Or, &placed)
-}
-
-/// A vector whose lanes are each given as a source and a lane of that source.
-fn permute(
-    builder: &mut Builder,
-    sources: &[Value],
-    picks: impl Iterator<Item = (usize, usize)>,
-) -> Value {
-    let picks: Vec<_> = picks.collect();
-    let merge = |result, (index, &source)| {
-        let choose = |(lane, &(from, at)): (usize, &(usize, usize))| match from {
-            _ if from == index => picks.len() + at,
-            0 if index == 1 => at,
-            _ => lane,
-        };
-        builder.shuffle(result, source, picks.iter().enumerate().map(choose))
-    };
-    sources.iter().enumerate().skip(1).fold(sources[0], merge)
 }
 
 /// Transposes each 2 × 2 or 4 × 4 square that the vectors hold side by side.

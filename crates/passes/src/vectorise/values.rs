@@ -231,6 +231,24 @@ impl<'a> Widener<'a> {
         self.builder.value(inst.op.clone(), &args, ty)
     }
 
+    /// Runs `body` with one part's copies of these pure results computed afresh, in this order.
+    pub fn remaking<T>(
+        &mut self,
+        values: &[Value],
+        part: usize,
+        body: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let earlier: Vec<Values> = values.iter().map(|&value| self.held[value].clone()).collect();
+        for &value in values {
+            let inst = self.source.producer(value).expect("it is a result");
+            let index = part.min(self.held[value].len() - 1);
+            self.held[value][index] = self.pure(inst, index);
+        }
+        let result = body(self);
+        values.iter().zip(earlier).for_each(|(&value, copies)| self.held[value] = copies);
+        result
+    }
+
     fn has_vector_copy(&self, callee: FuncId) -> bool {
         let callee = &self.module.functions[callee];
         callee.linkage != Linkage::Import && !runs_lane_by_lane(callee)
