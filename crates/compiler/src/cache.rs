@@ -163,7 +163,8 @@ mod tests {
 
     fn code(byte: u8) -> Optimized {
         let frames = Frames { lanes: 1, axis: None, bytes_each: 0 };
-        Optimized { object: vec![byte; 1000], frames, stack_bytes: 0, packing: Ok(Packing::SCALAR) }
+        let (packing, plans) = (Ok(Packing::SCALAR), Vec::new());
+        Optimized { object: vec![byte; 1000], frames, stack_bytes: 0, packing, plans }
     }
 
     /// Keys that all fall in one shard.

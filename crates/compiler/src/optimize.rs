@@ -3,7 +3,7 @@
 use adamant_ir::{FuncId, Isa, Module, SecondaryMap, link};
 use adamant_llvm::{Effort, Llvm, Output};
 use adamant_passes::abi::Frames;
-use adamant_passes::plan::Plan;
+use adamant_passes::plan::{Plan, Tactic};
 use adamant_passes::variant::Variant;
 use adamant_passes::vectorise::{Packing, Scalar};
 use serde::{Deserialize, Serialize};
@@ -51,7 +51,11 @@ fn effort_for(lowered: &Lowered) -> Effort {
     const MOST_INSTRUCTIONS: usize = 20_000;
     let size =
         lowered.module.functions.values().flat_map(|function| function.placed_insts()).count();
-    if lowered.packing.is_err() && size <= MOST_INSTRUCTIONS { Effort::Full } else { Effort::Tidy }
+    match lowered.plans.first() {
+        _ if lowered.packing.is_ok() || size > MOST_INSTRUCTIONS => Effort::Tidy,
+        Some(plan) if plan.uses(Tactic::UnrollMore) => Effort::Unrolling,
+        _ => Effort::Full,
+    }
 }
 
 /// One kernel of a program, in the variant that runs any launch.

@@ -90,12 +90,15 @@ pub fn lower_optimized(
         .map(|packing| Packing { merged: merged.is_some(), ..packing });
     let (mut ranked, mut open) = (vec![Packing::SCALAR], Vec::new());
     let mut note = |tactic, matters: bool| open.extend(matters.then_some(tactic));
+    let has_loop = Traits::of(&pipeline.module).has_loop;
+    note(Tactic::UnrollMore, plan.uses(Tactic::UnrollMore) || has_loop);
     let scalar_module = pipeline.module.clone();
+    let mut walks_rows = false;
     if let Ok(plainest) = plainest {
         pipeline.each("outline", |pipeline, id| outline_retries(&mut pipeline.module, id));
         let keep = plan.uses(Tactic::KeepRowWalks);
         if keep || unroll_row_walks(&mut pipeline.module.functions[kernel], plainest) {
-            note(Tactic::KeepRowWalks, true);
+            walks_rows = true;
             pipeline.simplify(kernel, 0);
         }
         pipeline.narrow_addresses(true);
@@ -107,6 +110,7 @@ pub fn lower_optimized(
         Ok(_) if *plan == Plan::Estimated => (Err(Scalar::Gathers), variant),
         _ => (plainest.and(Err(Scalar::Planned)), variant),
     };
+    note(Tactic::KeepRowWalks, walks_rows && packing.is_ok());
     if packing.is_err() {
         pipeline.module = scalar_module;
         pipeline.narrow_addresses(false);
@@ -145,7 +149,6 @@ pub fn lower_optimized(
         pipeline.simplify(id, 0);
     });
     pipeline.each_function("schedule", |function| schedule(function, isa));
-    open.retain(|_| packing.is_ok());
     Lowered { module: pipeline.module, frames, packing, plans: plan.with_rivals(&ranked, &open) }
 }
 
@@ -156,7 +159,7 @@ struct Pipeline<'a> {
     dump: Option<&'a mut Dump>,
 }
 
-impl Pipeline<'_> {
+impl<'a> Pipeline<'a> {
     /// Runs a pass on every function. Debug builds verify the result.
     fn each(&mut self, name: &str, mut pass: impl FnMut(&mut Self, FuncId)) {
         for id in self.module.functions.keys() {
@@ -190,13 +193,20 @@ impl Pipeline<'_> {
     }
 
     fn simplify(&mut self, id: FuncId, unroll_budget: usize) {
-        let settings = Settings {
-            inline: None,
-            unroll_budget,
+        let settings = Settings { unroll_budget, ..self.settings(id) };
+        simplify(&mut self.module, id, settings);
+    }
+
+    fn settings(&self, id: FuncId) -> Settings<'a> {
+        Settings {
             variant: self.variant,
             is_kernel: self.is_kernel(id),
-        };
-        simplify(&mut self.module, id, settings);
+            unrolls_eagerly: self
+                .variant
+                .is_some_and(|variant| variant.plan.uses(Tactic::UnrollMore)),
+            widens_offsets: self.variant.is_none(),
+            ..Settings::default()
+        }
     }
 
     fn build_ssa(&mut self) {
@@ -218,14 +228,8 @@ impl Pipeline<'_> {
     fn inline(&mut self, policy: Policy) {
         let inlined = inline::choose(&self.module, policy).inlined;
         self.each("inline", |pipeline, id| {
-            let is_kernel = pipeline.is_kernel(id);
-            if is_kernel || !inlined[id] {
-                let settings = Settings {
-                    inline: Some(&inlined),
-                    unroll_budget: 0,
-                    variant: pipeline.variant,
-                    is_kernel,
-                };
+            if pipeline.is_kernel(id) || !inlined[id] {
+                let settings = Settings { inline: Some(&inlined), ..pipeline.settings(id) };
                 simplify(&mut pipeline.module, id, settings);
             }
         });
@@ -270,7 +274,7 @@ impl Pipeline<'_> {
         self.each("groups", |pipeline, id| {
             // A vectorised callee has not yet had its masks folded.
             if !pipeline.is_kernel(id) && packing.lanes > 1 {
-                pipeline.simplify(id, 0);
+                simplify(&mut pipeline.module, id, Settings::default());
             }
             promote(&mut pipeline.module.functions[id]);
             remove_dead(&mut pipeline.module.functions[id]);

@@ -16,6 +16,8 @@ const CHOSEN_GROUP_SIZE: u64 = 256;
 /// The work-items in the tiles of a kernel that cannot.
 const SMALL_TILE: u64 = 256;
 const LARGE_TILE: u64 = 2048;
+/// The width of a tile whose columns are rows of some buffer.
+const TRANSPOSED_WIDTH: u64 = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Grid {
@@ -105,8 +107,10 @@ pub(crate) fn tile(
         false => LARGE_TILE,
     };
     let mut room = (items / chunk.iter().product::<u64>()).max(1);
+    let widest = if codes[0].transposes { TRANSPOSED_WIDTH } else { u64::MAX };
     array::from_fn(|axis| {
-        let chunks = global[axis].div_ceil(chunk[axis]).min(room);
+        let extent = if axis == 0 { global[0].min(widest) } else { global[axis] };
+        let chunks = extent.div_ceil(chunk[axis]).min(room);
         room /= chunks;
         global[axis].min(chunks * chunk[axis])
     })

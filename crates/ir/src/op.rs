@@ -256,7 +256,7 @@ pub enum Op {
     MaskBits,
     /// `(base, bytes: i32 or i64 lanes, mask) -> T`: a load from a signed offset for each lane.
     Gather(Memory),
-    /// `(base, bytes, value, mask)`: stores in the order of the lanes.
+    /// `(base, bytes, value, mask)`: of lanes with one address, any may come last.
     Scatter(Memory),
 
     /// `() -> T`: the value with this number that the work-item saved before the last barrier.

@@ -64,5 +64,6 @@ interface! {
     fn LLVMCreatePassBuilderOptions() -> Ref;
     fn LLVMDisposePassBuilderOptions(Ref);
     fn LLVMPassBuilderOptionsSetSLPVectorization(Ref, c_int);
+    fn LLVMPassBuilderOptionsSetLoopUnrolling(Ref, c_int);
     fn LLVMRunPasses(Ref, Text, Ref, Ref) -> Ref;
 }

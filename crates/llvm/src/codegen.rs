@@ -32,13 +32,15 @@ pub enum Effort {
     Tidy,
     /// For scalar code, in which LLVM's vectorisers may yet find something.
     Full,
+    /// The same with unrolling, which slows loops that make few trips.
+    Unrolling,
 }
 
 impl Effort {
     fn passes(self) -> &'static CStr {
         match self {
             Self::Tidy => c"function(instsimplify,simplifycfg)",
-            Self::Full => c"default<O2>",
+            Self::Full | Self::Unrolling => c"default<O2>",
         }
     }
 }
@@ -130,6 +132,10 @@ impl Llvm {
             let options =
                 Owned((api.LLVMCreatePassBuilderOptions)(), api.LLVMDisposePassBuilderOptions);
             (api.LLVMPassBuilderOptionsSetSLPVectorization)(options.0, 1);
+            (api.LLVMPassBuilderOptionsSetLoopUnrolling)(
+                options.0,
+                (effort == Effort::Unrolling).into(),
+            );
             let error = (api.LLVMRunPasses)(module, effort.passes().as_ptr(), machine, options.0);
             if !error.is_null() {
                 let message = take((api.LLVMGetErrorMessage)(error), api.LLVMDisposeErrorMessage);

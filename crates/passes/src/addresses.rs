@@ -55,6 +55,16 @@ impl Sum {
         (sum, pointer)
     }
 
+    pub fn of_integer(function: &Function, value: Value) -> Self {
+        let mut sum = Self::default();
+        sum.add(function, value, 1, 2 * DEPTH);
+        sum
+    }
+
+    pub fn constant(&self) -> i32 {
+        self.constant
+    }
+
     fn add(&mut self, function: &Function, value: Value, factor: i32, depth: u32) {
         if let Some(bits) = function.as_const(value) {
             self.constant = self.constant.wrapping_add(factor.wrapping_mul(bits as i32));

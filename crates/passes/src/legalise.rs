@@ -8,6 +8,9 @@ use adamant_ir::{
 use crate::edit::{Structured, becomes, expand_insts, types_of};
 use crate::vectorise::lanes::LaneOps;
 
+/// Up to this many lanes, repeating a store for those that are off beats a loop that mispredicts.
+const MOST_REPEATED: u8 = 8;
+
 /// No system that we run on has smaller pages.
 const PAGE: u64 = 4096;
 
@@ -162,7 +165,8 @@ fn scatter(
     memory: Memory,
     [base, offsets, values, mask]: [Value; 4],
 ) -> Values {
-    if builder.function.as_const(mask).is_none() {
+    let lanes = builder.ty(mask).lanes;
+    if builder.function.as_const(mask).is_none() && (memory.volatile || lanes > MOST_REPEATED) {
         return builder.for_each_lane(mask, &[], |builder, lane| {
             let offset = builder.extract(offsets, lane);
             let offset = builder.resize(offset, Type::I64, true);
@@ -170,11 +174,15 @@ fn scatter(
             builder.inst(Op::Store(memory), &args, &[])
         });
     }
-    for lane in 0..builder.ty(mask).lanes.into() {
-        let args = [builder.lane_address(base, offsets, lane), builder.extract_at(values, lane)];
-        builder.effect(Op::Store(memory), &args);
-    }
-    Values::new()
+    builder.if_any(mask, &[], |builder| {
+        let [offsets, values] = [offsets, values].map(|vector| builder.fill_inactive(vector, mask));
+        for lane in 0..lanes.into() {
+            let args =
+                [builder.lane_address(base, offsets, lane), builder.extract_at(values, lane)];
+            builder.effect(Op::Store(memory), &args);
+        }
+        Values::new()
+    })
 }
 
 /// No vector unit divides integers, but a `double` holds the quotient of two 32-bit ones closely

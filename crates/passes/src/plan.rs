@@ -17,6 +17,8 @@ const RIVAL_PACKINGS: usize = 4;
 pub enum Tactic {
     #[strum(to_string = "stores that bypass the cache")]
     StreamStores,
+    #[strum(to_string = "more unrolling")]
+    UnrollMore,
     #[strum(to_string = "gathers as single loads")]
     SplitGathers,
     #[strum(to_string = "walks down columns as written")]

@@ -24,6 +24,8 @@ pub(crate) struct Code {
     pub stack_bytes: u64,
     /// What a tile should be a multiple of: the work-items that optimised code runs at once.
     pub chunk: [u64; 3],
+    /// Whether it walks memory along both axes of a tile.
+    pub transposes: bool,
 }
 
 impl Code {
@@ -40,8 +42,12 @@ impl Code {
 
     pub fn optimized(code: &Optimized) -> Result<Self, String> {
         let linked = elf::link(&code.object, abi::ENTRY, &import)?;
-        let chunk = code.packing.unwrap_or(Packing::SCALAR).chunk();
-        Ok(Self { chunk, ..Self::new(&linked, code.frames, code.stack_bytes)? })
+        let packing = code.packing.unwrap_or(Packing::SCALAR);
+        Ok(Self {
+            chunk: packing.chunk(),
+            transposes: packing.transposes,
+            ..Self::new(&linked, code.frames, code.stack_bytes)?
+        })
     }
 
     fn new(code: &MachineCode, frames: Frames, stack_bytes: u64) -> Result<Self, String> {
@@ -54,7 +60,14 @@ impl Code {
         let entry = unsafe {
             std::mem::transmute::<*const u8, GroupFunction>(pages.start().add(code.entry))
         };
-        Ok(Self { _pages: pages, entry, frames, stack_bytes, chunk: [GROUP_MULTIPLE, 1, 1] })
+        Ok(Self {
+            _pages: pages,
+            entry,
+            frames,
+            stack_bytes,
+            chunk: [GROUP_MULTIPLE, 1, 1],
+            transposes: false,
+        })
     }
 }
 

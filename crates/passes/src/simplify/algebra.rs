@@ -332,6 +332,9 @@ impl Folder<'_> {
             return Some(self.cast(CastOp::Bitcast, moved, ty));
         }
         if self.ty(bytes).scalar != Scalar::I64 {
+            if self.settings.widens_offsets {
+                return Some(self.widen_offset(pointer, bytes));
+            }
             return constant.map(|_| {
                 let wide = self.cast(CastOp::SExt, bytes, Type::I64);
                 self.offset(pointer, wide)

@@ -30,7 +30,7 @@ pub struct Folder<'a> {
     pub block: Block,
     pub loc: Loc,
     module: &'a Module,
-    settings: Settings<'a>,
+    pub(super) settings: Settings<'a>,
     scopes: Scopes,
     computed: FxHashMap<(Op, Values, Type), (Value, Block)>,
     /// The truth of a condition throughout the blocks that a block dominates.

@@ -8,6 +8,7 @@ mod algebra;
 mod casts;
 mod counters;
 mod folder;
+mod offsets;
 mod range;
 mod scope;
 mod trips;
@@ -41,6 +42,10 @@ pub struct Settings<'a> {
     /// What is known of the launch. Its facts about arguments apply if `is_kernel` is set.
     pub variant: Option<&'a Variant>,
     pub is_kernel: bool,
+    /// Unroll loops several times as large as usual.
+    pub unrolls_eagerly: bool,
+    /// Leave no offset of 32 bits.
+    pub widens_offsets: bool,
 }
 
 /// Simplifies one function of a module.
@@ -150,7 +155,9 @@ impl<'a> Copier<'a> {
         let copy = &self.folder.function;
         let start: Vec<_> = arrival.args.iter().map(|&arg| copy.as_const(arg)).collect();
         let outer = |value| copy.as_const(frame.values[value]?);
-        let candidate = trips::Candidate { function: frame.source, loops: &frame.loops, header };
+        let is_eager = self.settings.unrolls_eagerly;
+        let candidate =
+            trips::Candidate { function: frame.source, loops: &frame.loops, header, is_eager };
         let room = self.settings.unroll_budget;
         let Some((trips, size)) =
             candidate.worth_unrolling(&start, outer, self.unrolled_around, room)

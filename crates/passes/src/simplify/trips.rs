@@ -10,8 +10,11 @@ use crate::analysis::pointers::{Object, split_constant};
 
 /// The most instructions that an unrolled nest of loops may have.
 const PLAIN_SIZE: usize = 320;
+const EAGER_SIZE: usize = 1200;
 /// The same, where unrolling may let a private array live in registers.
 const ARRAY_SIZE: usize = 6000;
+/// A header with no more instructions than this is taken to be only a test.
+const TEST_SIZE: usize = 8;
 /// Arrays larger than this would only be spilled again.
 const ARRAY_BYTES: u64 = 512;
 
@@ -19,6 +22,7 @@ pub struct Candidate<'a> {
     pub function: &'a Function,
     pub loops: &'a Loops,
     pub header: Block,
+    pub is_eager: bool,
 }
 
 impl Candidate<'_> {
@@ -39,10 +43,16 @@ impl Candidate<'_> {
         let limit = match () {
             () if self.indexes_small_array(start) => ARRAY_SIZE / copies,
             () if self.insts().any(|inst| matches!(inst.op, Op::Barrier(_))) || is_nest => 0,
+            () if self.is_eager => EAGER_SIZE / copies,
             () => PLAIN_SIZE / copies,
         };
-        // The last trip only tests the counter, and a loop that runs once costs nothing to unroll.
-        let most = (limit.min(room) / size.max(1)).max(1) + 1;
+        // A last trip that only tests the counter is free, and so is a loop that runs once.
+        let is_tested_first = self
+            .function
+            .successors(self.header)
+            .any(|next| !self.loops.contains(self.header, next))
+            && self.function.blocks[self.header].insts.len() <= TEST_SIZE;
+        let most = (limit.min(room) / size.max(1)).max(1) + usize::from(is_tested_first);
         let trips = self.count_trips(start, outer, most)?;
         Some((trips, ((trips - 1) * size).min(room - 1)))
     }

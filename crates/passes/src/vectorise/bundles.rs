@@ -3,7 +3,7 @@
 use adamant_ir::{Block, Function, Inst, Memory, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
-use super::{Lanes, Shapes};
+use super::{Lanes, ROW_BYTES, Shape, Shapes};
 use crate::analysis::pointers::{access, may_share_object, split_constant};
 
 /// How many unfinished bundles are kept in view.
@@ -31,6 +31,38 @@ pub struct Bundle {
     passed: Vec<(i64, u64)>,
     /// Loads happen at the first member, and stores at the last.
     at: Inst,
+}
+
+impl Bundle {
+    /// The accesses of all of a chunk's parts as one bundle, if each part's follow the last's in
+    /// memory and the lanes' do not. `crosswise` has the strides between parts.
+    pub fn across_parts(
+        &self,
+        shapes: &Shapes,
+        crosswise: Option<&Shapes>,
+        parts: u8,
+    ) -> Option<Self> {
+        let (shape, size) = (shapes.of(self.pointer), self.members[0].ty.bytes());
+        let record = (size * self.members.len() as u64) as i64;
+        let is_far =
+            shape.lanes.likely().is_none_or(|stride| stride.unsigned_abs() > 4 * record as u64);
+        let is_dense = |(member, index): (&Member, i64)| {
+            member.ty.bytes() == size
+                && member.offset == self.members[0].offset + index * size as i64
+        };
+        let follows = crosswise?.of(self.pointer).lanes == Lanes::Stride(record)
+            && shape.axes & Shape::PACKET == 0
+            && self.members.iter().zip(0..).all(is_dense);
+        let copy = |part: u8| {
+            let shift = i64::from(part) * record;
+            self.members
+                .iter()
+                .map(move |member| Member { offset: member.offset + shift, ..*member })
+        };
+        (is_far && follows && record < ROW_BYTES as i64 && !self.members[0].memory.volatile).then(
+            || Self { members: (0..parts).flat_map(copy).collect(), passed: Vec::new(), ..*self },
+        )
+    }
 }
 
 /// The bundles of a block, by the instruction at which each is to be emitted.

@@ -62,11 +62,13 @@ impl Packing {
                     && u64::from(packets) * private_bytes <= CACHED_BYTES)
         };
         let timed = |packing: Self| {
-            let time = Estimate::new(&kernel, &loops, packing, isa).vector();
+            let estimate = Estimate::new(&kernel, &loops, packing, isa);
+            let (time, packing) =
+                (estimate.vector(), Self { transposes: estimate.transposes(), ..packing });
             // Programs are written for neighbours along the first axis; another must be much better.
             let time = if packing.lane_axis == first.lane_axis { time } else { time * 3 / 2 };
-            // Masks and conversions that span several registers cost more than is estimated.
-            (time * u64::from(3 + (packing.lanes / first.lanes).ilog2()) / 3, packing)
+            // Conversions that span several registers cost more than is estimated.
+            (time * u64::from(7 + (packing.lanes / first.lanes).ilog2()) / 7, packing)
         };
         let candidates = first.alternatives(variant, first.lanes == isa.lanes()).filter(affordable);
         let mut timed: Vec<_> = candidates.map(timed).collect();
@@ -102,7 +104,7 @@ impl Packing {
         let lanes =
             if linear { items } else { row }.next_power_of_two().min(isa.lanes().into()) as u8;
         let lane_axis = if linear { 0 } else { lane_axis as u8 };
-        Some(Self { lanes, parts: 1, lane_axis, part_axis: lane_axis, linear, merged: false })
+        Some(Self { lanes, parts: 1, lane_axis, part_axis: lane_axis, linear, ..Self::SCALAR })
     }
 
     /// This packing, and those on its axis and the next that suit the group as well as it does.
@@ -120,20 +122,19 @@ impl Packing {
         let all = pairs.flat_map(move |(lane_axis, part_axis)| {
             [1, 2, 4].map(|parts| Self { parts, lane_axis, part_axis, ..self })
         });
-        // More lanes fill registers better where values are bytes or shorts.
-        let wide = [(2, 1), (2, 2), (4, 1)].map(|(times, parts)| Self {
-            lanes: times * self.lanes,
-            parts,
-            ..self
+        // More lanes fill registers better where values are bytes or shorts, and make larger tiles.
+        let wide = [(2, 1, 0), (2, 2, 0), (4, 1, 0), (2, 4, 1)].map(|(times, parts, beyond)| {
+            Self { lanes: times * self.lanes, parts, part_axis: self.lane_axis + beyond, ..self }
         });
-        all.chain(wide.into_iter().filter(move |_| may_widen)).filter(move |other| {
-            let (fit, own) = (other.fit(variant), self.fit(variant));
-            let has_room = !variant.short_axes[usize::from(other.lane_axis)];
-            let suits = has_room
-                && fit.sometimes
-                && (fit.always || !own.always || variant.local_size.is_none());
-            *other == self || (suits && (other.parts > 1 || other.parts_follow_lanes()))
-        })
+        all.chain(wide.into_iter().filter(move |wide| may_widen && is_usable(&wide.part_axis)))
+            .filter(move |other| {
+                let (fit, own) = (other.fit(variant), self.fit(variant));
+                let has_room = !variant.short_axes[usize::from(other.lane_axis)];
+                let suits = has_room
+                    && fit.sometimes
+                    && (fit.always || !own.always || variant.local_size.is_none());
+                *other == self || (suits && (other.parts > 1 || other.parts_follow_lanes()))
+            })
     }
 }
 

@@ -1,6 +1,8 @@
 //! A rough estimate of a kernel's time under a packing, in quarters of a cycle.
 
-use adamant_ir::{BinaryOp, Block, Function, InstData, Isa, Op, SecondaryMap, UnaryOp, Value};
+use adamant_ir::{
+    BinaryOp, Block, Function, InstData, Isa, Op, SecondaryMap, Space, UnaryOp, Value,
+};
 
 use super::bundles::{self, Bundle};
 use super::{Lanes, Packing, Shape, Shapes};
@@ -17,6 +19,7 @@ pub(super) struct Estimate<'a> {
     function: &'a Function,
     loops: &'a Loops,
     shapes: Shapes,
+    crosswise: Option<Shapes>,
     packing: Packing,
     isa: Isa,
 }
@@ -24,7 +27,15 @@ pub(super) struct Estimate<'a> {
 impl<'a> Estimate<'a> {
     /// The kernel has closed loops, and its private memory is laid out for the packing's lanes.
     pub fn new(function: &'a Function, loops: &'a Loops, packing: Packing, isa: Isa) -> Self {
-        Self { function, loops, shapes: Shapes::of_kernel(function, loops, packing), packing, isa }
+        let shapes = |packing| Shapes::of_kernel(function, loops, packing);
+        Self {
+            function,
+            loops,
+            shapes: shapes(packing),
+            crosswise: packing.crosswise().map(shapes),
+            packing,
+            isa,
+        }
     }
 
     /// The time for [`ITEMS`] work-items.
@@ -33,7 +44,7 @@ impl<'a> Estimate<'a> {
             // A loop that lanes leave one by one runs for as long as the last of them.
             let is_ragged =
                 self.loops.nest(block).any(|header| self.shapes.is_divergent_loop(header));
-            let waste = if is_ragged { 10 + u64::from(self.packing.parts) } else { 8 };
+            let waste = if is_ragged { 10 + self.packets() } else { 8 };
             self.vector_block(block) * self.trips(block) * waste / 8
         };
         self.loops.order.iter().map(weighted).sum::<u64>() * ITEMS
@@ -61,12 +72,31 @@ impl<'a> Estimate<'a> {
             || self.loops.order.iter().any(moves_vectors)
     }
 
+    /// Whether an access to global memory runs along the parts' axis.
+    pub fn transposes(&self) -> bool {
+        let transposes = |bundle: Bundle| {
+            self.function.ty(bundle.pointer).space() != Some(Space::Local)
+                && self.joint(&bundle).is_some()
+        };
+        let bundles = |&block| bundles::find(self.function, block, &self.shapes).into_values();
+        self.crosswise.is_some() && self.loops.order.iter().flat_map(bundles).any(transposes)
+    }
+
+    fn joint(&self, bundle: &Bundle) -> Option<Bundle> {
+        bundle.across_parts(&self.shapes, self.crosswise.as_ref(), self.packing.parts)
+    }
+
     fn trips(&self, block: Block) -> u64 {
         1 << (TRIPS_LOG * self.loops.nest(block).count().min(5))
     }
 
     fn insts(&self, block: Block) -> impl DoubleEndedIterator<Item = &InstData> {
         self.function.blocks[block].insts.iter().map(|&inst| &self.function.insts[inst])
+    }
+
+    /// The registers that a mask for the whole chunk fills.
+    fn packets(&self) -> u64 {
+        u64::from(self.packing.parts * self.packing.lanes.div_ceil(self.isa.lanes()))
     }
 
     fn copies(&self, shape: Shape) -> u64 {
@@ -87,7 +117,7 @@ impl<'a> Estimate<'a> {
     fn vector_block(&self, block: Block) -> u64 {
         let mut ready = rustc_hash::FxHashMap::<Value, u64>::default();
         let (mut issue, mut chain) =
-            (if self.shapes.diverges(block) { 4 * u64::from(self.packing.parts) } else { 2 }, 0);
+            (if self.shapes.diverges(block) { 4 * self.packets() } else { 2 }, 0);
         for inst in self.insts(block) {
             let (each, latency) = timing(&inst.op);
             issue += match inst.op {
@@ -121,6 +151,9 @@ impl<'a> Estimate<'a> {
 
     fn bundle(&self, bundle: &Bundle) -> u64 {
         let shape = self.shapes.of(bundle.pointer);
+        let joint = self.joint(bundle);
+        let (bundle, copies) =
+            joint.as_ref().map_or((bundle, self.copies(shape)), |joint| (joint, 1));
         let (members, size) = (bundle.members.len() as u64, bundle.members[0].ty.bytes());
         let lanes = u64::from(self.packing.lanes);
         let registers = |size: u64| (size * lanes).div_ceil(4 * u64::from(self.isa.lanes()));
@@ -132,7 +165,7 @@ impl<'a> Estimate<'a> {
             _ => 8 * lanes,
         };
         let test = if matches!(shape.lanes, Lanes::Varying(Some(_))) { 4 } else { 0 };
-        (members * each + test) * self.copies(shape)
+        (members * each + test) * copies
     }
 
     /// A store and a load for each value that is made while the registers are full.

@@ -13,6 +13,14 @@ use crate::edit::{add_block_with, types_of};
 
 impl Widener<'_> {
     pub(super) fn access(&mut self, bundle: &Bundle) {
+        let is_whole =
+            self.masks.iter().all(|&mask| self.builder.function.as_const(mask) == Some(1));
+        if let Some(joint) = bundle
+            .across_parts(self.shapes, self.crosswise, self.packing.parts)
+            .filter(|_| is_whole)
+        {
+            return self.all_parts(bundle, &joint);
+        }
         let stored = bundle.members.iter().filter(|_| bundle.is_store).map(|member| member.value);
         let mut operands = stored.chain([bundle.pointer]);
         let per_part =
@@ -30,7 +38,8 @@ impl Widener<'_> {
                 let needed = (masks.len() > 1).then(|| self.builder.any(mask));
                 self.one_address(bundle, part, mask, needed)
             } else {
-                self.many_addresses(bundle, part, mask)
+                let stored = self.stored(bundle, part);
+                self.many_addresses(bundle, &stored, part, mask)
             };
             loaded.iter_mut().zip(values).for_each(|(copies, value)| copies.push(value));
         }
@@ -82,14 +91,33 @@ impl Widener<'_> {
         self.builder.inst(Op::Store(memory), &args, &[])
     }
 
-    fn many_addresses(&mut self, bundle: &Bundle, part: usize, mask: Value) -> Values {
+    /// `joint` has the bundle's members for one part after another, all at the first part's address.
+    fn all_parts(&mut self, bundle: &Bundle, joint: &Bundle) {
+        let stored: Values = (0..self.parts()).flat_map(|part| self.stored(bundle, part)).collect();
+        let loaded = self.many_addresses(joint, &stored, 0, self.masks[0]);
+        for (index, member) in bundle.members.iter().enumerate().filter(|_| !bundle.is_store) {
+            let copies = loaded[index..].iter().step_by(bundle.members.len());
+            self.define(member.value, copies.copied().collect());
+        }
+    }
+
+    fn stored(&mut self, bundle: &Bundle, part: usize) -> Values {
         let stored = bundle.members.iter().filter(|_| bundle.is_store);
-        let stored: Values = stored.map(|member| self.vector(member.value, part)).collect();
+        stored.map(|member| self.vector(member.value, part)).collect()
+    }
+
+    fn many_addresses(
+        &mut self,
+        bundle: &Bundle,
+        stored: &[Value],
+        part: usize,
+        mask: Value,
+    ) -> Values {
         let transfer = Transfer::new(
             &mut self.builder,
             self.vectoriser.isa,
             bundle,
-            &stored,
+            stored,
             mask,
             self.shapes.of(bundle.pointer).lanes.likely(),
         );

@@ -115,7 +115,17 @@ impl Vectoriser {
         let shapes = Shapes::new(source, &loops, params, packing, guards, &|_| Shape::UNKNOWN);
         let mut function = source.blank();
         function.results = results;
-        let widener = Widener::new(self, module, source, &shapes, packing, &mut function);
+        let crosswise = packing.crosswise().map(|turned| {
+            let turn = |shape: &Shape| match shape.axes {
+                0 => *shape,
+                axes if axes.is_power_of_two() => turned.id_along(axes.ilog2() as u8),
+                _ => Shape::UNKNOWN,
+            };
+            let params: Vec<Shape> = params.iter().map(turn).collect();
+            Shapes::new(source, &loops, &params, turned, guards, &|_| Shape::UNKNOWN)
+        });
+        let mut widener = Widener::new(self, module, source, &shapes, packing, &mut function);
+        widener.crosswise = crosswise.as_ref();
         control::linearise(widener, &loops, convention);
         // Vectors that only fallbacks need are made again there, and must not be found and reused.
         remove_dead(&mut function);

@@ -17,6 +17,8 @@ pub struct Packing {
     pub linear: bool,
     /// A run of groups is treated as one; see [`crate::merge`].
     pub merged: bool,
+    /// Some access runs along the parts' axis, so tiles should be long that way too.
+    pub transposes: bool,
 }
 
 /// Why a kernel runs one work-item at a time.
@@ -57,11 +59,27 @@ pub(crate) struct Fit {
 }
 
 impl Packing {
-    pub const SCALAR: Self =
-        Self { lanes: 1, parts: 1, lane_axis: 0, part_axis: 0, linear: false, merged: false };
+    pub const SCALAR: Self = Self {
+        lanes: 1,
+        parts: 1,
+        lane_axis: 0,
+        part_axis: 0,
+        linear: false,
+        merged: false,
+        transposes: false,
+    };
 
     pub(crate) fn one_part(self) -> Self {
         Self { parts: 1, ..self }
+    }
+
+    /// The packing with its two axes exchanged, if it has two. Its strides are those between parts.
+    pub(crate) fn crosswise(self) -> Option<Self> {
+        (self.parts > 1 && !self.parts_follow_lanes()).then_some(Self {
+            lane_axis: self.part_axis,
+            part_axis: self.lane_axis,
+            ..self
+        })
     }
 
     pub(crate) fn parts_follow_lanes(self) -> bool {
@@ -103,11 +121,13 @@ impl Packing {
     /// The shape of an id, a size or a variable's address.
     pub(crate) fn shape_of(self, input: &Op) -> Shape {
         match *input {
-            Op::Query(Query::LocalId | Query::GlobalId, axis) => {
-                Shape { lanes: Lanes::Stride((axis == self.lane_axis).into()), axes: 1 << axis }
-            }
+            Op::Query(Query::LocalId | Query::GlobalId, axis) => self.id_along(axis),
             _ => Shape::UNIFORM,
         }
+    }
+
+    pub(crate) fn id_along(self, axis: u8) -> Shape {
+        Shape { lanes: Lanes::Stride((axis == self.lane_axis).into()), axes: 1 << axis }
     }
 
     /// The axes along which a chunk extends, as in [`Shape::axes`].

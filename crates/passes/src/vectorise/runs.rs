@@ -139,10 +139,7 @@ impl<'a, 'w> Finder<'a, 'w> {
             _ => return None,
         };
         let (builder, ty) = (&mut self.out.builder, source.ty(inst.results[0]));
-        let mut firsts: Values = args.iter().map(|arg| arg.first).collect();
-        if inst.op == Op::Offset {
-            firsts[1] = builder.resize(firsts[1], Type::I64, true);
-        }
+        let firsts: Values = args.iter().map(|arg| arg.first).collect();
         Some(Run {
             first: builder.value(inst.op.clone(), &firsts, ty),
             steps: steps.into_iter().map(|step| ty.signed(step as u64)).collect(),

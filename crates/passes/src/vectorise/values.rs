@@ -20,6 +20,8 @@ pub struct Widener<'a> {
     pub builder: Builder<'a>,
     pub source: &'a Function,
     pub shapes: &'a Shapes,
+    /// The shapes from one part to the next, if parts lie along an axis of their own.
+    pub crosswise: Option<&'a Shapes>,
     pub packing: Packing,
     /// The lanes that are on in the current block.
     pub masks: Masks,
@@ -45,6 +47,7 @@ impl<'a> Widener<'a> {
             builder,
             source,
             shapes,
+            crosswise: None,
             packing,
             masks: Masks::new(),
             vectoriser,
@@ -225,7 +228,7 @@ impl<'a> Widener<'a> {
             inst.args.iter().map(|&arg| self.held_like(result, arg, part)).collect();
         match inst.op {
             Op::LaneIndex => return self.builder.constant(ty, 0),
-            Op::Offset => args[1] = self.builder.resize(args[1], Type::I64, true),
+            Op::Offset if ty.is_vector() => args[1] = self.builder.resize(args[1], Type::I64, true),
             _ => {}
         }
         self.builder.value(inst.op.clone(), &args, ty)
