@@ -157,14 +157,15 @@ mod tests {
     use std::os::unix::fs::PermissionsExt;
 
     use adamant_passes::abi::Frames;
+    use adamant_passes::plan::Planned;
     use adamant_passes::vectorise::Packing;
 
     use super::*;
 
     fn code(byte: u8) -> Optimized {
         let frames = Frames { lanes: 1, axis: None, bytes_each: 0 };
-        let (packing, plans) = (Ok(Packing::SCALAR), Vec::new());
-        Optimized { object: vec![byte; 1000], frames, stack_bytes: 0, packing, plans }
+        let (packing, planned) = (Ok(Packing::SCALAR), Planned::only(Packing::SCALAR));
+        Optimized { object: vec![byte; 1000], frames, stack_bytes: 0, packing, planned }
     }
 
     /// Keys that all fall in one shard.

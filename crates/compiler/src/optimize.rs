@@ -3,7 +3,7 @@
 use adamant_ir::{FuncId, Isa, Module, SecondaryMap, link};
 use adamant_llvm::{Effort, Llvm, Output};
 use adamant_passes::abi::Frames;
-use adamant_passes::plan::{Plan, Tactic};
+use adamant_passes::plan::{Planned, Tactic};
 use adamant_passes::variant::Variant;
 use adamant_passes::vectorise::{Packing, Scalar};
 use serde::{Deserialize, Serialize};
@@ -20,8 +20,7 @@ pub struct Optimized {
     pub stack_bytes: u64,
     /// Which work-items run together, or why none do.
     pub packing: Result<Packing, Scalar>,
-    /// The plan that was followed, and then those that may yet prove faster.
-    pub plans: Vec<Plan>,
+    pub planned: Planned,
 }
 
 /// Compiles an extracted kernel.
@@ -35,14 +34,14 @@ pub(crate) fn object(
         let mut dump = Dump::of(&kernel);
         let lowered = pipeline::lower_optimized(kernel, variant, isa, dump.as_mut());
         let effort = effort_for(&lowered);
-        let Lowered { module, frames, packing, plans } = lowered;
+        let Lowered { module, frames, packing, planned } = lowered;
         let text = adamant_llvm::emit(&module, isa);
         if let Some(dump) = &mut dump {
             dump.stage("ll", &text);
             dump.stage("s", llvm.compile(&text, isa, effort, Output::Assembly)?);
         }
         let object = llvm.compile(&text, isa, effort, Output::Object)?;
-        Ok(Optimized { object, frames, stack_bytes: stack_bytes(&module), packing, plans })
+        Ok(Optimized { object, frames, stack_bytes: stack_bytes(&module), packing, planned })
     }))
 }
 
@@ -51,10 +50,10 @@ fn effort_for(lowered: &Lowered) -> Effort {
     const MOST_INSTRUCTIONS: usize = 20_000;
     let size =
         lowered.module.functions.values().flat_map(|function| function.placed_insts()).count();
-    match lowered.plans.first() {
-        _ if lowered.packing.is_ok() || size > MOST_INSTRUCTIONS => Effort::Tidy,
-        Some(plan) if plan.uses(Tactic::UnrollMore) => Effort::Unrolling,
-        _ => Effort::Full,
+    match () {
+        () if lowered.packing.is_ok() || size > MOST_INSTRUCTIONS => Effort::Tidy,
+        () if lowered.planned.tactics.contains(&Tactic::UnrollMore) => Effort::Unrolling,
+        () => Effort::Full,
     }
 }
 

@@ -14,7 +14,7 @@ use adamant_passes::inline::{self, Policy};
 use adamant_passes::legalise::legalise;
 use adamant_passes::merge::merge_groups;
 use adamant_passes::outline::outline_retries;
-use adamant_passes::plan::{Plan, Tactic};
+use adamant_passes::plan::{Plan, Planned, Tactic};
 use adamant_passes::promote::promote;
 use adamant_passes::rows::unroll_row_walks;
 use adamant_passes::scalarise::scalarise;
@@ -39,13 +39,13 @@ pub struct Lowered {
     pub frames: Frames,
     /// Which work-items run together, or why none do. The baseline gives [`Packing::SCALAR`].
     pub packing: Result<Packing, Scalar>,
-    /// The plan that was followed, and then its rivals.
-    pub plans: Vec<Plan>,
+    pub planned: Planned,
 }
 
 /// The least that gives fair scalar code.
 pub fn lower_baseline(module: Module, variant: &Variant) -> Lowered {
-    let mut pipeline = Pipeline { module, variant: Some(variant), dump: None };
+    let mut pipeline =
+        Pipeline { module, variant: Some(variant), dump: None, has_long_loop: false };
     pipeline.build_ssa();
     pipeline.inline(BASELINE_INLINING);
     pipeline.each("promote", |pipeline, id| pipeline.promote_all(id, 0));
@@ -59,7 +59,12 @@ pub fn lower_baseline(module: Module, variant: &Variant) -> Lowered {
         pipeline.each_function("scalarise", |function| *function = scalarise(function));
         pipeline.each("simplify", |pipeline, id| pipeline.simplify(id, 0));
     }
-    Lowered { module: pipeline.module, frames, packing: Ok(packing), plans: Vec::new() }
+    Lowered {
+        module: pipeline.module,
+        frames,
+        packing: Ok(packing),
+        planned: Planned::only(packing),
+    }
 }
 
 /// Vector code that needs only instruction selection and register allocation.
@@ -70,7 +75,7 @@ pub fn lower_optimized(
     dump: Option<&mut Dump>,
 ) -> Lowered {
     let is_regrouped = Traits::of(&module).ignores_groups;
-    let mut pipeline = Pipeline { module, variant: Some(variant), dump };
+    let mut pipeline = Pipeline { module, variant: Some(variant), dump, has_long_loop: false };
     pipeline.build_ssa();
     // Folding first lets the inliner judge functions by their true sizes.
     pipeline.each("promote", |pipeline, id| {
@@ -90,8 +95,6 @@ pub fn lower_optimized(
         .map(|packing| Packing { merged: merged.is_some(), ..packing });
     let (mut ranked, mut open) = (vec![Packing::SCALAR], Vec::new());
     let mut note = |tactic, matters: bool| open.extend(matters.then_some(tactic));
-    let has_loop = Traits::of(&pipeline.module).has_loop;
-    note(Tactic::UnrollMore, plan.uses(Tactic::UnrollMore) || has_loop);
     let scalar_module = pipeline.module.clone();
     let mut walks_rows = false;
     if let Ok(plainest) = plainest {
@@ -111,6 +114,8 @@ pub fn lower_optimized(
         _ => (plainest.and(Err(Scalar::Planned)), variant),
     };
     note(Tactic::KeepRowWalks, walks_rows && packing.is_ok());
+    let llvm_may_unroll = packing.is_err() && Traits::of(&scalar_module).has_loop;
+    note(Tactic::UnrollMore, pipeline.has_long_loop || llvm_may_unroll);
     if packing.is_err() {
         pipeline.module = scalar_module;
         pipeline.narrow_addresses(false);
@@ -149,7 +154,7 @@ pub fn lower_optimized(
         pipeline.simplify(id, 0);
     });
     pipeline.each_function("schedule", |function| schedule(function, isa));
-    Lowered { module: pipeline.module, frames, packing, plans: plan.with_rivals(&ranked, &open) }
+    Lowered { module: pipeline.module, frames, packing, planned: plan.outcome(&ranked, &open) }
 }
 
 struct Pipeline<'a> {
@@ -157,6 +162,8 @@ struct Pipeline<'a> {
     /// The facts about the kernel, until it is put inside its loops.
     variant: Option<&'a Variant>,
     dump: Option<&'a mut Dump>,
+    /// Whether some loop is unrolled only by eager unrolling.
+    has_long_loop: bool,
 }
 
 impl<'a> Pipeline<'a> {
@@ -194,7 +201,7 @@ impl<'a> Pipeline<'a> {
 
     fn simplify(&mut self, id: FuncId, unroll_budget: usize) {
         let settings = Settings { unroll_budget, ..self.settings(id) };
-        simplify(&mut self.module, id, settings);
+        self.has_long_loop |= simplify(&mut self.module, id, settings).has_long_loop;
     }
 
     fn settings(&self, id: FuncId) -> Settings<'a> {

@@ -2,9 +2,10 @@
 
 use adamant_compiler::pipeline::{Lowered, lower_optimized};
 use adamant_compiler::{Language, Options, Source, Stage, build, optimize};
-use adamant_ir::{Isa, Module, Op, link};
+use adamant_ir::{BinaryOp, BlockData, Isa, Module, Op, link};
+use adamant_passes::plan::Plan;
 use adamant_passes::variant::Variant;
-use adamant_passes::vectorise::Scalar;
+use adamant_passes::vectorise::{Packing, Scalar};
 
 const PARAMS: &str = "global float *out, global const float *in, global int *ints, int n";
 
@@ -60,6 +61,47 @@ fn regular_accesses_need_no_gather_or_scatter() {
         assert!(code.packing.is_ok_and(|packing| packing.lanes >= 16), "{body}");
         assert_eq!(count(&code, |op| matches!(op, Op::Gather(_) | Op::Scatter(_))), 0, "{body}");
     }
+}
+
+#[test]
+fn walks_along_rows_and_transposes_move_whole_rows() {
+    let walk = "float s = 0; for (int k = 0; k < 64; k++) s += sqrt(in[x * n + k]); out[x] = s;";
+    for (body, size) in [(walk, [64, 1, 1]), ("out[x * n + y] = in[y * n + x];", [16, 16, 1])] {
+        let code = lowered(body, &usual(size));
+        assert!(count(&code, |op| matches!(op, Op::Shuffle(_))) >= 8, "{body}");
+        assert_eq!(count(&code, |op| matches!(op, Op::Scatter(_))), 0, "{body}");
+    }
+}
+
+#[test]
+fn a_fixed_address_is_stored_once_unless_buffers_may_overlap() {
+    let body = "for (int k = 0; k < n; k++) out[x] += in[k * n + x];";
+    let stores_in_loop = |distinct_objects| {
+        let variant = Variant {
+            distinct_objects,
+            plan: Plan::Given(Packing::SCALAR, Vec::new()),
+            ..usual([1, 1, 1])
+        };
+        let module = lowered(body, &Variant { unit_axes: [true; 3], ..variant }).module;
+        let function = &module.functions[module.kernels[0].function];
+        let has = |block: &BlockData, wanted: fn(&Op) -> bool| {
+            block.insts.iter().any(|&inst| wanted(&function.insts[inst].op))
+        };
+        function.blocks.values().any(|block| {
+            has(block, |op| matches!(op, Op::Binary(BinaryOp::FAdd)))
+                && has(block, |op| matches!(op, Op::Store(_)))
+        })
+    };
+    assert_eq!([true, false].map(stores_in_loop), [false, true]);
+}
+
+#[test]
+fn bytes_are_compared_as_bytes() {
+    let body = "global uchar *p = (global uchar *)ints; p[x] = p[x] < p[x + n] ? p[x + n] : p[x];";
+    let code = lowered(body, &usual([64, 1, 1]));
+    assert_eq!(code.packing.unwrap().chunk(), [64, 1, 1]);
+    let text = adamant_llvm::emit(&code.module, Isa::Avx512);
+    assert!(text.contains("llvm.umax.v64i8") && !text.contains("zext <"), "{text}");
 }
 
 #[test]

@@ -72,20 +72,20 @@ impl Suite {
             Some(prefix) => name.starts_with(prefix),
             None => word == name || word == "all",
         };
-        let (choices, mut options): (Vec<_>, Vec<_>) = self
+        let (choices, options): (Vec<_>, Vec<_>) = self
             .words
             .iter()
             .cloned()
             .partition(|word| names.iter().any(|name| chooses(word, name)));
-        if self.program.ends_with(DROPS_FIRST_ARGUMENT) {
-            options.insert(0, "all".into());
-        }
+        let dropped = self.program.ends_with(DROPS_FIRST_ARGUMENT).then(|| String::from("all"));
         let chosen =
             |name: &&&str| choices.is_empty() || choices.iter().any(|word| chooses(word, name));
         let test = |name: &&str| {
             // A program with a single test reads further words in a way of its own.
             let own = (names.len() > 1).then(|| name.to_string());
-            let arguments = options.iter().cloned().chain(own).collect();
+            // Some programs look for their options only at the end.
+            let arguments =
+                dropped.iter().cloned().chain(own).chain(options.iter().cloned()).collect();
             Test { suite: self, name: name.to_string(), arguments }
         };
         Ok(names.iter().filter(chosen).map(test).collect())

@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 use crate::analysis::loops::Loops;
 use crate::analysis::pointers::{Object, Origins, access, may_overlap};
 use crate::canonical::close_loops;
+use crate::dead::remove_dead;
 use crate::edit::Structured;
 
 /// Loads that are only hoisted would take up the registers that the loop needs.
@@ -48,6 +49,7 @@ pub fn keep_in_registers(function: &mut Function, distinct: bool) -> bool {
     for (&inst, &address) in &redirected {
         function.insts[inst].args[0] = address;
     }
+    remove_dead(function);
     !plans.is_empty()
 }
 

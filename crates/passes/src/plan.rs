@@ -55,22 +55,48 @@ impl Plan {
         }
     }
 
-    /// This plan spelt out, and then those that differ from it in one choice. `open` has the
-    /// tactics that make a difference to the code.
-    pub fn with_rivals(&self, ranked: &[Packing], open: &[Tactic]) -> Vec<Self> {
-        let spelt = |packing, flipped: Option<Tactic>| {
-            let used = |&tactic: &Tactic| self.uses(tactic) != (flipped == Some(tactic));
-            let mut tactics: Vec<Tactic> = open.iter().copied().filter(used).collect();
-            tactics.sort_unstable();
-            Self::Given(packing, tactics)
-        };
-        let own = self.packing(ranked);
-        let packings = ranked.iter().filter(|&&packing| packing != own).take(RIVAL_PACKINGS);
-        let repacked = packings.map(|&packing| match packing {
-            Packing::SCALAR => Self::Given(packing, Vec::new()),
-            _ => spelt(packing, None),
-        });
-        let flipped = open.iter().map(|&tactic| spelt(own, Some(tactic)));
-        std::iter::once(spelt(own, None)).chain(flipped).chain(repacked).collect()
+    /// This plan spelt out. `open` has the tactics that make a difference to the code.
+    pub fn outcome(&self, ranked: &[Packing], open: &[Tactic]) -> Planned {
+        let packing = self.packing(ranked);
+        let mut tactics: Vec<Tactic> =
+            open.iter().copied().filter(|&tactic| self.uses(tactic)).collect();
+        tactics.sort_unstable();
+        let packings = ranked.iter().take(RIVAL_PACKINGS + 1).filter(|&&other| other != packing);
+        let changes =
+            packings.copied().map(Change::Repack).chain(open.iter().copied().map(Change::Flip));
+        Planned { packing, tactics, changes: changes.collect() }
+    }
+}
+
+/// The choices that some code was made by.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Planned {
+    pub packing: Packing,
+    pub tactics: Vec<Tactic>,
+    /// What may yet make it faster, in the order in which to try it.
+    pub changes: Vec<Change>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Change {
+    Repack(Packing),
+    Flip(Tactic),
+}
+
+impl Planned {
+    pub const fn only(packing: Packing) -> Self {
+        Self { packing, tactics: Vec::new(), changes: Vec::new() }
+    }
+
+    pub fn changed(&self, change: Change) -> Plan {
+        let mut tactics = self.tactics.clone();
+        match change {
+            Change::Repack(packing) => return Plan::Given(packing, tactics),
+            Change::Flip(tactic) => match tactics.binary_search(&tactic) {
+                Ok(index) => drop(tactics.remove(index)),
+                Err(index) => tactics.insert(index, tactic),
+            },
+        }
+        Plan::Given(self.packing, tactics)
     }
 }

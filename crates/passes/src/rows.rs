@@ -13,6 +13,7 @@ use crate::addresses::Sum;
 use crate::analysis::loops::Loops;
 use crate::analysis::pointers::access;
 use crate::canonical::close_loops;
+use crate::dead::remove_dead;
 use crate::edit::{add_block_with, types_of};
 use crate::vectorise::{Packing, ROW_BYTES, Shapes};
 
@@ -30,6 +31,7 @@ pub fn unroll_row_walks(function: &mut Function, packing: Packing) -> bool {
     };
     let found: Vec<_> = loops.headers().filter_map(worthwhile).collect();
     found.iter().for_each(|(counted, trips)| counted.unroll(function, *trips));
+    remove_dead(function);
     !found.is_empty()
 }
 

@@ -41,6 +41,11 @@ fn optimized() {
 }
 
 #[test]
+fn tuned() {
+    every_case_passes_on("tuned");
+}
+
+#[test]
 fn unspecialized() {
     every_case_passes_on("unspecialized");
 }

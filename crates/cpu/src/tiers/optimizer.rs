@@ -12,7 +12,7 @@ use adamant_compiler::guarded;
 use adamant_compiler::optimize::Optimized;
 use adamant_compiler::worker::{self, Worker, WorkerError};
 use adamant_ir::Module;
-use adamant_passes::plan::Plan;
+use adamant_passes::plan::{Change, Plan, Planned};
 use adamant_passes::variant::Variant;
 use adamant_runtime::log::explain;
 use adamant_runtime::sync::{Condvar, Mutex};
@@ -62,9 +62,8 @@ impl Version {
         self.outcome()?.as_ref().ok()
     }
 
-    /// The plan of the code, and then its rivals.
-    pub fn plans(&self) -> &[Plan] {
-        self.object.get().map_or(&[], |object| &object.plans)
+    pub fn planned(&self) -> Option<&Planned> {
+        Some(&self.object.get()?.planned)
     }
 
     /// A guess at the time that a like version will take to compile.
@@ -78,9 +77,7 @@ impl Version {
             Ok(packing) => format!("vectorised, {packing}"),
             Err(reason) => format!("scalar, because {reason}"),
         };
-        if let Some(Plan::Given(_, tactics)) = object.plans.first() {
-            text.extend(tactics.iter().map(|tactic| format!(", {tactic}")));
-        }
+        text.extend(object.planned.tactics.iter().map(|tactic| format!(", {tactic}")));
         text
     }
 
@@ -171,11 +168,11 @@ impl Optimizer {
         version
     }
 
-    /// Caches the best code so far in place of `origin`'s, with the plans that are yet to be tried.
-    pub(super) fn store_best(&self, origin: &Version, best: &Version, untried: Vec<Plan>) {
+    /// Caches the best code so far in place of `origin`'s, with the changes that are yet to be tried.
+    pub(super) fn store_best(&self, origin: &Version, best: &Version, changes: Vec<Change>) {
         if let Some(object) = best.object.get().filter(|_| origin.key.is_some()) {
-            let plans = object.plans.iter().take(1).cloned().chain(untried).collect();
-            self.store(origin, &Optimized { plans, ..object.clone() });
+            let planned = Planned { changes, ..object.planned.clone() };
+            self.store(origin, &Optimized { planned, ..object.clone() });
         }
     }
 

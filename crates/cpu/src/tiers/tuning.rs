@@ -1,11 +1,11 @@
 //! Improves the optimised code of a hot kernel.
 //!
 //! First it is compiled again for the integer arguments that it keeps being given, and then by
-//! other [`Plan`]s. Each rival is raced against the best so far. All give the same results.
+//! other plans. Each rival is raced against the best so far. All give the same results.
 
 use std::sync::Arc;
 
-use adamant_passes::plan::Plan;
+use adamant_passes::plan::Change;
 use adamant_passes::variant::{Known, Variant};
 use adamant_runtime::log::explain;
 use adamant_runtime::sync::Mutex;
@@ -19,7 +19,6 @@ use crate::code::Code;
 /// An argument that has had more values than this is no longer specialised on.
 const MOST_VALUES: usize = 12;
 const MOST_LINES: usize = 32;
-const MOST_RACES: usize = 10;
 /// A rival must take under this share of the time.
 const WINNING_RATIO: f64 = 0.96;
 
@@ -49,7 +48,7 @@ struct Line {
     /// None until the origin has raced against the first line's code.
     holder: Option<Arc<Version>>,
     rival: Option<(Arc<Version>, Arc<Race>)>,
-    raced: Vec<Plan>,
+    raced: Vec<Change>,
     /// The time that its launches have taken.
     nanos: u64,
 }
@@ -151,11 +150,10 @@ impl Line {
         Self { integers, origin, holder, rival: None, raced: Vec::new(), nanos: 0 }
     }
 
-    fn untried(&self) -> impl Iterator<Item = &Plan> {
-        let rivals = self.holder.iter().flat_map(|holder| holder.plans().iter().skip(1));
-        rivals
-            .filter(|plan| !self.raced.contains(plan))
-            .take(MOST_RACES.saturating_sub(self.raced.len()))
+    fn untried(&self) -> impl Iterator<Item = Change> {
+        let changes =
+            self.holder.iter().filter_map(|holder| holder.planned()).flat_map(|plan| &plan.changes);
+        changes.copied().filter(|change| !self.raced.contains(change))
     }
 
     /// Ends the race, if it has a result. `running` is the code that the rival is up against.
@@ -169,14 +167,13 @@ impl Line {
         explain(rival.name(), &format_args!("{} takes {ratio:.2} of the time", rival.describe()));
         // Known integers may pay only under another plan, so they need not win outright.
         let bar = if self.holder.is_some() { WINNING_RATIO } else { WINNING_RATIO.recip() };
-        if ratio < bar {
-            self.raced
-                .extend(self.holder.as_ref().and_then(|holder| holder.plans().first().cloned()));
-        }
+        let beaten =
+            self.holder.as_ref().and_then(|holder| holder.planned()).filter(|_| ratio < bar);
+        self.raced.extend(beaten.map(|plan| Change::Repack(plan.packing)));
         let holder =
             if ratio < bar { rival } else { self.holder.take().unwrap_or(running.clone()) };
         (self.holder, self.rival) = (Some(holder.clone()), None);
-        optimizer.store_best(&self.origin, &holder, self.untried().cloned().collect());
+        optimizer.store_best(&self.origin, &holder, self.untried().collect());
     }
 
     /// Asks for the next rival, if there is one and it has been earned.
@@ -192,12 +189,13 @@ impl Line {
         {
             return;
         }
-        let next = self.untried().next().cloned();
-        let rival = match (&self.holder, next) {
+        let (next, planned) =
+            (self.untried().next(), self.holder.as_ref().and_then(|holder| holder.planned()));
+        let rival = match (&self.holder, next.zip(planned)) {
             (None, _) if budget.spend(cost) => self.origin.clone(),
-            (Some(holder), Some(plan)) if budget.spend(cost) => {
-                self.raced.push(plan.clone());
-                Arc::new(holder.with_plan(plan))
+            (Some(holder), Some((change, planned))) if budget.spend(cost) => {
+                self.raced.push(change);
+                Arc::new(holder.with_plan(planned.changed(change)))
             }
             _ => return,
         };

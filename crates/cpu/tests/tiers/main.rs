@@ -14,7 +14,8 @@ use std::{env, fs, thread};
 
 use adamant_compiler::worker::{self, Limits};
 use adamant_cpu::{CpuDevice, Settings, Tier};
-use common::{Loaded, TRIPLE, settings};
+use adamant_runtime::device::Argument;
+use common::{Loaded, TRIPLE, line, pointer, settings};
 
 fn main() -> ExitCode {
     if env::args().nth(1).as_deref() == Some("worker") {
@@ -22,10 +23,11 @@ fn main() -> ExitCode {
     }
     only_a_kernel_that_keeps_running_is_optimised();
     a_warm_cache_needs_no_worker();
+    a_hot_kernel_is_tuned_for_each_integer_and_stays_right();
     a_crashed_worker_is_started_again();
     a_broken_worker_costs_only_speed();
     operations::each_gives_the_evaluators_bits_at_each_width();
-    println!("test result: ok. 5 passed");
+    println!("test result: ok. 6 passed");
     ExitCode::SUCCESS
 }
 
@@ -88,6 +90,28 @@ fn a_warm_cache_needs_no_worker() {
         let mut loaded = bench.load(Some(Tier::Optimized));
         [1, 100, 10_007].into_iter().for_each(|count| loaded.check_triple(count));
         assert_eq!(bench.starts(), 1);
+    }
+}
+
+fn a_hot_kernel_is_tuned_for_each_integer_and_stays_right() {
+    const DIVIDE: &str =
+        "func @divide(out: global, by: i32, plus: i32) {; id: i64 = query.globalid.0;
+        bytes: i64 = shl id, 2; p: global = offset out, bytes; x: i32 = trunc id;
+        q: i32 = udiv x, by; sum: i32 = add q, plus; store p, sum; return; }; kernel @divide";
+    let bench = Bench::new("");
+    let device = CpuDevice::with_settings(bench.settings(Some(Tier::Optimized)));
+    let (mut loaded, mut out) = (Loaded::new(&device, DIVIDE).unwrap(), vec![0_u32; 1 << 18]);
+    let cached = || {
+        let shards = fs::read_dir(bench.path("cache")).unwrap().flatten();
+        shards.flat_map(|shard| fs::read_dir(shard.path()).unwrap()).count()
+    };
+    // The code for any launch, that for these launches, and one for each divisor; none for `plus`.
+    for plus in (0_u32..).take_while(|_| cached() < 4) {
+        let by = [7, 1000][plus as usize % 2];
+        let [by_bytes, plus_bytes] =
+            [by, plus].map(|x| Argument::Value(x.to_ne_bytes()[..].into()));
+        loaded.launch(0, line(1 << 18, None), &[pointer(&mut out), by_bytes, plus_bytes]).unwrap();
+        assert!((0..1 << 18).step_by(997).all(|id| out[id as usize] == id / by + plus));
     }
 }
 

@@ -24,6 +24,7 @@ use rustc_hash::FxHashMap;
 
 use self::folder::{Arrival, Folder};
 use self::range::Bounds;
+use self::trips::Unrolling;
 use crate::analysis::loops::Loops;
 use crate::canonical::close_loops;
 use crate::dead::remove_dead;
@@ -48,8 +49,15 @@ pub struct Settings<'a> {
     pub widens_offsets: bool,
 }
 
+/// What was met on the way.
+#[derive(Clone, Copy, Default)]
+pub struct Seen {
+    /// A loop that only eager unrolling takes.
+    pub has_long_loop: bool,
+}
+
 /// Simplifies one function of a module.
-pub fn simplify(module: &mut Module, id: FuncId, settings: Settings) {
+pub fn simplify(module: &mut Module, id: FuncId, settings: Settings) -> Seen {
     let function = &mut module.functions[id];
     let loops =
         if settings.unroll_budget > 0 { close_loops(function) } else { Loops::new(function) };
@@ -60,14 +68,16 @@ pub fn simplify(module: &mut Module, id: FuncId, settings: Settings) {
         settings,
         callee_loops: FxHashMap::default(),
         unrolled_around: 1,
+        seen: Seen::default(),
     };
     let mut frame = Frame::new(source, Rc::new(loops), false);
     frame.bind(source.params(), &copier.folder.params());
     copier.copy_body(&mut frame);
 
-    let mut function = copier.folder.function;
+    let (mut function, seen) = (copier.folder.function, copier.seen);
     remove_dead(&mut function);
     module.functions[id] = function;
+    seen
 }
 
 /// The state of copying one function, or one call of it.
@@ -109,6 +119,7 @@ struct Copier<'a> {
     callee_loops: FxHashMap<FuncId, Rc<Loops>>,
     /// The product of the trip counts of the loops being unrolled.
     unrolled_around: usize,
+    seen: Seen,
 }
 
 impl<'a> Copier<'a> {
@@ -155,15 +166,17 @@ impl<'a> Copier<'a> {
         let copy = &self.folder.function;
         let start: Vec<_> = arrival.args.iter().map(|&arg| copy.as_const(arg)).collect();
         let outer = |value| copy.as_const(frame.values[value]?);
-        let is_eager = self.settings.unrolls_eagerly;
-        let candidate =
-            trips::Candidate { function: frame.source, loops: &frame.loops, header, is_eager };
+        let candidate = trips::Candidate { function: frame.source, loops: &frame.loops, header };
         let room = self.settings.unroll_budget;
-        let Some((trips, size)) =
+        let Some(Unrolling { trips, size, is_long }) =
             candidate.worth_unrolling(&start, outer, self.unrolled_around, room)
         else {
             return 0;
         };
+        self.seen.has_long_loop |= is_long;
+        if is_long && !self.settings.unrolls_eagerly {
+            return 0;
+        }
         self.settings.unroll_budget -= size;
         trips
     }

@@ -22,11 +22,18 @@ pub struct Candidate<'a> {
     pub function: &'a Function,
     pub loops: &'a Loops,
     pub header: Block,
-    pub is_eager: bool,
+}
+
+pub struct Unrolling {
+    /// How often the header runs.
+    pub trips: usize,
+    pub size: usize,
+    /// Whether it is too large to be unrolled as a rule.
+    pub is_long: bool,
 }
 
 impl Candidate<'_> {
-    /// How often the header runs, and the unrolled size, if both are known and small enough.
+    /// The loop unrolled, if its trips are known and few enough.
     ///
     /// `start` gives the header's constant arguments and `outer` the constants among the values
     /// from outside. The loop will be copied `copies` times, and this copy may take up `room`.
@@ -36,15 +43,14 @@ impl Candidate<'_> {
         outer: impl Fn(Value) -> Option<u64>,
         copies: usize,
         room: usize,
-    ) -> Option<(usize, usize)> {
+    ) -> Option<Unrolling> {
         let blocks = self.loops.blocks(self.header);
         let size: usize = blocks.iter().map(|&block| self.function.blocks[block].insts.len()).sum();
         let is_nest = blocks[1..].iter().any(|&block| self.loops.is_header(block));
-        let limit = match () {
-            () if self.indexes_small_array(start) => ARRAY_SIZE / copies,
-            () if self.insts().any(|inst| matches!(inst.op, Op::Barrier(_))) || is_nest => 0,
-            () if self.is_eager => EAGER_SIZE / copies,
-            () => PLAIN_SIZE / copies,
+        let limits = match () {
+            () if self.indexes_small_array(start) => [ARRAY_SIZE; 2],
+            () if self.insts().any(|inst| matches!(inst.op, Op::Barrier(_))) || is_nest => [0; 2],
+            () => [PLAIN_SIZE, EAGER_SIZE],
         };
         // A last trip that only tests the counter is free, and so is a loop that runs once.
         let is_tested_first = self
@@ -52,9 +58,11 @@ impl Candidate<'_> {
             .successors(self.header)
             .any(|next| !self.loops.contains(self.header, next))
             && self.function.blocks[self.header].insts.len() <= TEST_SIZE;
-        let most = (limit.min(room) / size.max(1)).max(1) + usize::from(is_tested_first);
+        let [usual, most] = limits.map(|limit| {
+            ((limit / copies).min(room) / size.max(1)).max(1) + usize::from(is_tested_first)
+        });
         let trips = self.count_trips(start, outer, most)?;
-        Some((trips, ((trips - 1) * size).min(room - 1)))
+        Some(Unrolling { trips, size: ((trips - 1) * size).min(room - 1), is_long: trips > usual })
     }
 
     fn insts(&self) -> impl Iterator<Item = &InstData> {

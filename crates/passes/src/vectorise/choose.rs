@@ -67,6 +67,11 @@ impl Packing {
                 (estimate.vector(), Self { transposes: estimate.transposes(), ..packing });
             // Programs are written for neighbours along the first axis; another must be much better.
             let time = if packing.lane_axis == first.lane_axis { time } else { time * 3 / 2 };
+            // Out of cache, each further row is another stream for the prefetchers to follow.
+            let has_many_rows = variant.beyond_cache
+                && packing.crosswise().is_some()
+                && packing.lanes > first.lanes;
+            let time = if has_many_rows { time * 3 / 2 } else { time };
             // Conversions that span several registers cost more than is estimated.
             (time * u64::from(7 + (packing.lanes / first.lanes).ilog2()) / 7, packing)
         };

@@ -14,6 +14,7 @@ const ITEMS: u64 = 128;
 const TRIPS_LOG: usize = 3;
 /// What a scalar branch on data loses to misprediction, on average.
 const MISPREDICTION: u64 = 10;
+const GATHER_LATENCY: u64 = 120;
 
 pub(super) struct Estimate<'a> {
     function: &'a Function,
@@ -119,7 +120,12 @@ impl<'a> Estimate<'a> {
         let (mut issue, mut chain) =
             (if self.shapes.diverges(block) { 4 * self.packets() } else { 2 }, 0);
         for inst in self.insts(block) {
-            let (each, latency) = timing(&inst.op);
+            let (each, mut latency) = timing(&inst.op);
+            if matches!(inst.op, Op::Load(_))
+                && self.shapes.of(inst.args[0]).lanes == Lanes::Varying(None)
+            {
+                latency = GATHER_LATENCY;
+            }
             issue += match inst.op {
                 Op::Load(_) | Op::Store(_) => 0,
                 Op::Atomic(..) if self.shapes.of(inst.args[0]).lanes == Lanes::SAME => {
@@ -162,7 +168,7 @@ impl<'a> Estimate<'a> {
             Some(stride) if stride <= 4 * size => 8 * registers(size.max(2)),
             _ if members >= 3 => 2 * lanes,
             _ if self.isa == Isa::Avx512 => 4 * lanes,
-            _ => 8 * lanes,
+            _ => 6 * lanes,
         };
         let test = if matches!(shape.lanes, Lanes::Varying(Some(_))) { 4 } else { 0 };
         (members * each + test) * copies
