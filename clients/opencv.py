@@ -43,7 +43,9 @@ def main() -> int:
     on_device = cv2.UMat(picture)
     wrong = 0
     for name, (run, tolerance) in FILTERS.items():
-        best = min(seconds(run, on_device) for _ in range(40))
+        best, end = seconds(run, on_device), perf_counter() + 1
+        while perf_counter() < end:
+            best = min(best, seconds(run, on_device))
         error = np.abs(run(on_device).get().astype(float) - run(picture)).mean()
         wrong += error > tolerance
         print(f"{name:10} {best * 1e3:7.2f} ms  mean error {error:.3f} of at most {tolerance}")

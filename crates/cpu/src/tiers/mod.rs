@@ -138,7 +138,9 @@ impl Tiers {
     /// One seed gives different kernels different plans.
     fn sampled(&self, variant: &Variant, integers: &Integers, seed: u64) -> Variant {
         let bits = fastrand::Rng::with_seed(seed ^ self.traits.size << 32).u64(..);
-        Variant { plan: Plan::Sampled(bits), ..tuning::assuming(variant, integers) }
+        // This hint opens further tactics, which small tests would never reach.
+        let beyond_cache = variant.beyond_cache || bits >> 63 == 1;
+        Variant { plan: Plan::Sampled(bits), beyond_cache, ..tuning::assuming(variant, integers) }
     }
 
     /// A guess at the nanoseconds that one group of a launch will take.

@@ -302,7 +302,7 @@ impl Folder<'_> {
             let truth = self.pure(Op::Select, &[condition, a, b], self.ty(a));
             return Some(self.cast(extension, truth, ty));
         }
-        self.select_as_extremum(condition, a, b)
+        self.select_as_extremum(condition, a, b).or_else(|| self.select_unextended(condition, a, b))
     }
 
     /// `x < y ? x : y` and its relatives, on integers.

@@ -79,6 +79,19 @@ impl Folder<'_> {
         Some(self.pure(Op::Compare(op), &args, Type::BOOL.with_lanes(ty.lanes)))
     }
 
+    pub(super) fn select_unextended(
+        &mut self,
+        condition: Value,
+        a: Value,
+        b: Value,
+    ) -> Option<Value> {
+        let (extension, ty) = self.common_extension([a, b])?;
+        let (wide, [a, b]) =
+            (self.ty(a), [a, b].map(|operand| self.cast(CastOp::Trunc, operand, ty)));
+        let narrow = self.pure(Op::Select, &[condition, a, b], self.ty(a));
+        Some(self.cast(extension, narrow, wide))
+    }
+
     /// Arithmetic on bytes and shorts in 16 bits or fewer, where its result is known to fit.
     pub(super) fn in_fewer_bits(&mut self, op: BinaryOp, a: Value, b: Value) -> Option<Value> {
         use BinaryOp::*;
