@@ -41,6 +41,11 @@ impl Checker {
         Self { file, steps, written: Mutex::default(), allocations: Allocations::default() }
     }
 
+    /// One with the same settings, which knows nothing yet.
+    pub fn afresh(&self) -> Self {
+        Self::new(self.file.clone(), self.steps)
+    }
+
     /// Appends a finding unless it is a repeat. One write keeps it whole among other processes'.
     fn record(&self, finding: &Finding) -> io::Result<()> {
         if !self.written.lock().insert(finding.identity()) {

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use adamant_compiler::{Header, Language, Options, Program, Source, Stage, optimize};
@@ -44,11 +44,12 @@ enum Emit {
     Binary,
 }
 
-/// Takes OpenCL's options, whose forms the argument parser cannot express, out of a `build` command.
+/// Takes OpenCL's options, whose forms the argument parser cannot express, out of a command that
+/// builds.
 pub fn take_options(mut words: impl Iterator<Item = OsString>) -> (Vec<OsString>, Vec<String>) {
     let mut kept: Vec<_> = words.by_ref().take(2).collect();
     let mut options = Vec::new();
-    if kept.get(1).is_some_and(|command| command == "build") {
+    if kept.get(1).is_some_and(|command| command == "build" || command == "analyze") {
         while let Some(word) = words.next() {
             let text = word.to_string_lossy().into_owned();
             let is_option = ["-D", "-U", "-I", "-W", "-cl-"].iter().any(|p| text.starts_with(p));
@@ -68,16 +69,7 @@ pub fn take_options(mut words: impl Iterator<Item = OsString>) -> (Vec<OsString>
 }
 
 pub fn main(args: &Args, options: &[String], out: &mut impl Write) -> Result<ExitCode> {
-    let (text, case) = read_case(&args.file)?;
-    let options: String = options.iter().map(|word| quoted(word)).collect();
-    let options = Options::parse(&format!("{}{options}", case.options), Stage::Build)?;
-    let header = |(path, text): (String, String)| Header { path, bytes: text.into_bytes() };
-    let headers: Vec<_> = case.headers.into_iter().map(header).collect();
-    let source = Source { text: &text, file_name: &args.file.to_string_lossy(), headers: &headers };
-
-    let outcome = adamant_compiler::build(&source, &options, &Language::FULL);
-    eprint!("{}", outcome.log);
-    let Some(program) = outcome.program else { return Ok(ExitCode::FAILURE) };
+    let Some(program) = compile(&args.file, options)? else { return Ok(ExitCode::FAILURE) };
     match (&args.output, args.emit) {
         (Some(path), emit) => {
             write_output(path, &args.file, &render(&program, emit.unwrap_or(Emit::Binary), args)?)?;
@@ -86,6 +78,20 @@ pub fn main(args: &Args, options: &[String], out: &mut impl Write) -> Result<Exi
         (None, None) => {}
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Builds a file with its own options and these, and shows the log.
+pub fn compile(file: &Path, options: &[String]) -> Result<Option<Program>> {
+    let (text, case) = read_case(file)?;
+    let options: String = options.iter().map(|word| quoted(word)).collect();
+    let options = Options::parse(&format!("{}{options}", case.options), Stage::Build)?;
+    let header = |(path, text): (String, String)| Header { path, bytes: text.into_bytes() };
+    let headers: Vec<_> = case.headers.into_iter().map(header).collect();
+    let source = Source { text: &text, file_name: &file.to_string_lossy(), headers: &headers };
+
+    let outcome = adamant_compiler::build(&source, &options, &Language::FULL);
+    eprint!("{}", outcome.log);
+    Ok(outcome.program)
 }
 
 /// A space, then text that an option string holds as this one word.

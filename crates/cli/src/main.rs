@@ -1,5 +1,6 @@
 //! The `adamant` command. `docs/commands.md` is its manual.
 
+mod analyze;
 mod bench;
 mod build;
 mod check;
@@ -27,6 +28,8 @@ enum Command {
     Run(run::Args),
     /// Run a case file with every access checked, and show what is wrong with its kernels
     Check(check::Args),
+    /// Show the registers, spills and memory that kernels need, on the CPU and on AMD GPUs
+    Analyze(analyze::Args),
     /// Time case files, beside other platforms
     Bench(bench::Args),
     /// Run any program with Adamant as its only OpenCL platform
@@ -53,6 +56,7 @@ fn main() -> ExitCode {
         Command::Build(args) => build::main(&args, &build_options, out),
         Command::Run(args) => run::main(&args, out),
         Command::Check(args) => check::main(&args, out),
+        Command::Analyze(args) => analyze::main(&args, &build_options, out),
         Command::Bench(args) => bench::main(&args, out),
         Command::Exec(args) => exec::main(&args),
         Command::Devices => devices::main(out),

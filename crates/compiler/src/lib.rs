@@ -3,6 +3,7 @@
 //! [`build`], [`compile`] and [`link`] are OpenCL's three ways to make a [`Program`], which holds
 //! unoptimised IR. No source makes them panic or overflow the caller's stack.
 
+pub mod analyze;
 pub mod cache;
 mod driver;
 pub mod dump;

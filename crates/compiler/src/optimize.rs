@@ -45,7 +45,7 @@ pub(crate) fn object(
     }))
 }
 
-fn effort_for(lowered: &Lowered) -> Effort {
+pub(crate) fn effort_for(lowered: &Lowered) -> Effort {
     /// Some of LLVM's passes take quadratic time.
     const MOST_INSTRUCTIONS: usize = 20_000;
     let size =

@@ -6,6 +6,7 @@ use std::env;
 use std::ffi::CStr;
 use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicPtr, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use adamant_checker::{Checker, Instrumented, Launch, Registration, Request, instrument};
@@ -28,7 +29,8 @@ const ITEM_NANOS: u64 = RANGE_NANOS / 256;
 
 pub struct CheckedDevice {
     cpu: CpuDevice,
-    checker: Arc<Checker>,
+    /// It always points to a leaked value, which a `fork` replaces, since its locks may be held.
+    checker: AtomicPtr<Checker>,
 }
 
 impl CheckedDevice {
@@ -51,7 +53,12 @@ impl CheckedDevice {
 
     pub fn new(settings: Settings, file: PathBuf, steps: u64) -> Self {
         let cpu = CpuDevice::with_settings(Settings { tier: None, ..settings });
-        Self { cpu, checker: Arc::new(Checker::new(file, steps)) }
+        Self { cpu, checker: Box::into_raw(Box::new(Checker::new(file, steps))).into() }
+    }
+
+    fn checker(&self) -> &'static Checker {
+        // SAFETY: the value is never freed.
+        unsafe { &*self.checker.load(Ordering::Acquire) }
     }
 }
 
@@ -63,11 +70,11 @@ impl Device for CheckedDevice {
     fn allocate(&self, size: u64, alignment: u64) -> Result<Box<dyn Allocation>, DeviceError> {
         let memory = self.cpu.allocate(size, alignment)?;
         let addresses = memory.address()..memory.address() + size;
-        Ok(Box::new(self.checker.allocations.register(Arc::new(memory), addresses)?))
+        Ok(Box::new(self.checker().allocations.register(Arc::new(memory), addresses)?))
     }
 
     fn load(&self, program: &Arc<Program>) -> Result<Box<dyn LoadedProgram>, String> {
-        let (optimizer, allocations) = (&self.cpu.shared().optimizer, &self.checker.allocations);
+        let (optimizer, allocations) = (&self.cpu.shared().optimizer, &self.checker().allocations);
         let in_log = |message: String| format!("error: {message}\n");
         let cpu = Arc::new(CpuProgram::load(optimizer, program).map_err(in_log)?);
         // One kernel may leave a variable's address for another, which does not name it.
@@ -85,13 +92,14 @@ impl Device for CheckedDevice {
         Ok(Box::new(CheckedStream {
             cpu: self.cpu.open_stream(compute_units.clone())?,
             crew: self.cpu.shared().pool.crew(compute_units),
-            checker: self.checker.clone(),
+            checker: self.checker(),
             restrictions: Vec::new(),
         }))
     }
 
     fn after_fork(&self) {
         self.cpu.after_fork();
+        self.checker.store(Box::into_raw(Box::new(self.checker().afresh())), Ordering::Release);
     }
 
     fn is_checked(&self) -> bool {
@@ -100,8 +108,8 @@ impl Device for CheckedDevice {
 
     fn expose(&self, addresses: Range<u64>, how: Exposure) {
         match how {
-            Exposure::MappedForWriting => self.checker.allocations.set(addresses),
-            Exposure::Shared => self.checker.allocations.share(addresses.start),
+            Exposure::MappedForWriting => self.checker().allocations.set(addresses),
+            Exposure::Shared => self.checker().allocations.share(addresses.start),
         }
     }
 }
@@ -150,7 +158,7 @@ impl CheckedKernel {
 struct CheckedStream {
     cpu: Box<dyn Stream>,
     crew: Crew,
-    checker: Arc<Checker>,
+    checker: &'static Checker,
     /// Those of the next launch.
     restrictions: Vec<Restriction>,
 }
@@ -212,7 +220,7 @@ impl Stream for CheckedStream {
             restrictions: &restrictions,
             print: &print,
         };
-        let launch = Launch::new(&self.checker, request)?;
+        let launch = Launch::new(self.checker, request)?;
         let pace = ITEM_NANOS * local.iter().product::<u64>();
         // SAFETY: the entry is this kernel's, and the runtime has checked the arguments.
         let outcome =

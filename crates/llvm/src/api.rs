@@ -55,6 +55,7 @@ interface! {
     fn LLVMGetTargetFromTriple(Text, *mut Ref, *mut Message) -> c_int;
     fn LLVMCreateTargetMachine(Ref, Text, Text, Text, c_int, c_int, c_int) -> Ref;
     fn LLVMDisposeTargetMachine(Ref);
+    fn LLVMSetTargetMachineAsmVerbosity(Ref, c_int);
     fn LLVMCreateTargetDataLayout(Ref) -> Ref;
     fn LLVMDisposeTargetData(Ref);
     fn LLVMSetModuleDataLayout(Ref, Ref);

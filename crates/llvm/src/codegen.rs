@@ -1,6 +1,8 @@
 //! LLVM's textual IR to machine code.
 #![allow(unsafe_code)]
 
+mod listing;
+
 use std::cell::RefCell;
 use std::collections::hash_map::Entry;
 use std::ffi::{CStr, CString};
@@ -85,14 +87,6 @@ impl Llvm {
             reason: error.to_string(),
         };
         let api = Api::new(library).map_err(unusable)?;
-        static CONFIGURED: Once = Once::new();
-        CONFIGURED.call_once(|| {
-            let words = OPTIONS.map(CStr::as_ptr);
-            // SAFETY: the strings end in a zero and are static, and the count is theirs.
-            unsafe {
-                (api.LLVMParseCommandLineOptions)(words.len() as i32, words.as_ptr(), c"".as_ptr())
-            }
-        });
         Ok(Self { library, name, api, machines: RefCell::default() })
     }
 
@@ -110,8 +104,18 @@ impl Llvm {
         effort: Effort,
         output: Output,
     ) -> Result<Vec<u8>, Error> {
+        self.translate(text, self.machine(isa)?, Names::of(isa).triple, effort, output)
+    }
+
+    fn translate(
+        &self,
+        text: &str,
+        machine: Ref,
+        triple: &CStr,
+        effort: Effort,
+        output: Output,
+    ) -> Result<Vec<u8>, Error> {
         let api = &self.api;
-        let machine = self.machine(isa)?;
         // SAFETY: each call gets live objects of the kinds that it takes. Parsing consumes the
         // buffer, and the context owns the module and outlives every use of it.
         unsafe {
@@ -127,7 +131,7 @@ impl Llvm {
             let layout =
                 Owned((api.LLVMCreateTargetDataLayout)(machine), api.LLVMDisposeTargetData);
             (api.LLVMSetModuleDataLayout)(module, layout.0);
-            (api.LLVMSetTarget)(module, Names::of(isa).triple.as_ptr());
+            (api.LLVMSetTarget)(module, triple.as_ptr());
 
             let options =
                 Owned((api.LLVMCreatePassBuilderOptions)(), api.LLVMDisposePassBuilderOptions);
@@ -169,23 +173,17 @@ impl Llvm {
 
     fn new_machine(&self, isa: Isa) -> Result<Owned, Error> {
         let (api, names) = (&self.api, Names::of(isa));
-        // SAFETY: the initialisers take and give nothing, and may be called again. The other calls
-        // get strings that end in a zero, and the target that LLVM has just given.
-        unsafe {
-            for part in ["TargetInfo", "Target", "TargetMC", "AsmPrinter", "AsmParser"] {
-                let name = format!("LLVMInitialize{}{part}", names.backend);
-                let initialise =
-                    self.library.get::<unsafe extern "C" fn()>(&name).map_err(|_| {
-                        Error::Unusable {
-                            library: self.name.clone(),
-                            reason: format!("it lacks {name}"),
-                        }
-                    })?;
-                initialise();
+        static CONFIGURED: Once = Once::new();
+        CONFIGURED.call_once(|| {
+            let words = OPTIONS.map(CStr::as_ptr);
+            // SAFETY: the strings end in a zero and are static, and the count is theirs.
+            unsafe {
+                (api.LLVMParseCommandLineOptions)(words.len() as i32, words.as_ptr(), c"".as_ptr())
             }
-            let (triple, mut target) = (names.triple.as_ptr(), null_mut());
-            self.attempt(|error| (api.LLVMGetTargetFromTriple)(triple, &mut target, error))?;
-
+        });
+        let (triple, target) = (names.triple.as_ptr(), self.target(names.backend, names.triple)?);
+        // SAFETY: the calls get strings that end in a zero, and the target that LLVM has just given.
+        unsafe {
             let (mut processor, mut features) = (names.processor.to_owned(), CString::default());
             if isa == host_isa() {
                 processor = take((api.LLVMGetHostCPUName)(), api.LLVMDisposeMessage);
@@ -204,6 +202,27 @@ impl Llvm {
                 api::CODE_MODEL_SMALL,
             );
             Ok(Owned(machine, api.LLVMDisposeTargetMachine))
+        }
+    }
+
+    fn target(&self, backend: &str, triple: &CStr) -> Result<Ref, Error> {
+        // SAFETY: the initialisers take and give nothing, and may be called again. The triple ends
+        // in a zero.
+        unsafe {
+            for part in ["TargetInfo", "Target", "TargetMC", "AsmPrinter", "AsmParser"] {
+                let name = format!("LLVMInitialize{backend}{part}");
+                let initialise =
+                    self.library.get::<unsafe extern "C" fn()>(&name).map_err(|_| {
+                        Error::Unusable {
+                            library: self.name.clone(),
+                            reason: format!("it lacks {name}"),
+                        }
+                    })?;
+                initialise();
+            }
+            let (find, mut target) = (self.api.LLVMGetTargetFromTriple, null_mut());
+            self.attempt(|error| find(triple.as_ptr(), &mut target, error))?;
+            Ok(target)
         }
     }
 

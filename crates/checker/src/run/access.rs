@@ -82,6 +82,7 @@ const fn ones(bytes: usize) -> u64 {
 impl<'a> Group<'a> {
     #[inline(always)]
     pub fn resolve(&mut self, attempt: Attempt) -> Option<Target<'a>> {
+        // Only small values cross the call, so that the usual path keeps all of this in registers.
         let index = (attempt.pointer >> abi::TAG_SHIFT) as usize;
         if let Some(object) = self.launch.objects.all.get(index) {
             let offset = (attempt.pointer & ((1 << abi::TAG_SHIFT) - 1)).wrapping_sub(object.start);
@@ -94,12 +95,25 @@ impl<'a> Group<'a> {
                 return Some(Target { index, object, offset, is_watched: true });
             }
         }
-        self.resolve_doubtful(attempt)
+        let Attempt { class, place, pointer, size, align, origin } = attempt;
+        let (index, is_watched) =
+            self.resolve_doubtful(class, place, pointer, (size, align), origin)?;
+        let (index, object) = (index as usize, &self.launch.objects.all[index as usize]);
+        Some(Target { index, object, offset: abi::untagged(pointer) - object.start, is_watched })
     }
 
+    /// Gives the object's index and whether the access is aligned, if it is to be made.
     #[cold]
     #[inline(never)]
-    fn resolve_doubtful(&mut self, attempt: Attempt) -> Option<Target<'a>> {
+    fn resolve_doubtful(
+        &mut self,
+        class: Class,
+        place: Place,
+        pointer: u64,
+        (size, align): (u64, u64),
+        origin: Origin,
+    ) -> Option<(u32, bool)> {
+        let attempt = Attempt { class, place, pointer, size, align, origin };
         let index = self.launch.objects.find(attempt.pointer);
         let object = &self.launch.objects.all[index];
         let offset = abi::untagged(attempt.pointer).wrapping_sub(object.start);
@@ -117,7 +131,7 @@ impl<'a> Group<'a> {
             self.report_alignment(attempt.place, index, offset, attempt.align);
         }
         let target = Target { index, object, offset, is_watched: is_aligned };
-        self.check_rules(attempt, target).then_some(target)
+        self.check_rules(attempt, target).then_some((index as u32, is_aligned))
     }
 
     /// Returns whether the access is to be made.

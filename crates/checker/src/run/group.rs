@@ -18,7 +18,10 @@ use crate::abi::{Place, Registers, Tag};
 const SUB_GROUP: usize = SUB_GROUP_SIZE as usize;
 
 /// The steps of one turn. A work-item that spins must let the one that it waits for run.
-const TURN: i64 = 1 << 20;
+const TURN: u64 = 1 << 20;
+
+/// Each work-item that is interrupted keeps its memory, so a turn is at least this long for each byte.
+const STEPS_FOR_BYTE: u64 = 64;
 
 /// What a switch between work-items counts as.
 const SWITCH_STEPS: u64 = 16;
@@ -224,7 +227,8 @@ impl<'a> Group<'a> {
         self.view.sub_group_barrier = self.sub_group_barriers[index / SUB_GROUP];
         self.steps += SWITCH_STEPS;
         let left = self.launch.checker.steps.saturating_sub(self.steps_taken());
-        self.refuel(left.min(TURN as u64) as i64);
+        let turn = TURN.max(STEPS_FOR_BYTE * self.launch.request.kernel.variables.private_bytes);
+        self.refuel(left.min(turn) as i64);
         Ok(())
     }
 

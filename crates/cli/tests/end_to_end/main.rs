@@ -1,5 +1,6 @@
 //! Adamant as its users meet it: the command, and the library behind the system's ICD loader.
 
+mod analyzer;
 mod cache;
 mod cases;
 mod checker;

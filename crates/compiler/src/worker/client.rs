@@ -10,9 +10,11 @@ use std::time::{Duration, Instant};
 
 use adamant_ir::{Isa, Module};
 use adamant_passes::variant::Variant;
+use serde::de::DeserializeOwned;
 
 use super::linux;
-use super::protocol::{Greeting, Reply, Request, receive, send};
+use super::protocol::{Greeting, Request, Task, receive, send};
+use crate::analyze::{Analysis, Target};
 use crate::optimize::Optimized;
 
 /// How often a wait for the worker looks at the clock and asks whether it is still wanted.
@@ -99,10 +101,25 @@ impl Worker {
         isa: Isa,
         is_wanted: &dyn Fn() -> bool,
     ) -> Result<Optimized, WorkerError> {
-        let (kernel, variant) = (Cow::Borrowed(kernel), Cow::Borrowed(variant));
-        let request = Request { kernel, variant, isa, memory_limit: self.limits.memory };
+        self.ask(kernel, Task::Compile(Cow::Borrowed(variant), isa), is_wanted)
+    }
+
+    /// Analyses an extracted kernel. One target's settings would spoil the next one's figures.
+    pub fn analyze(mut self, kernel: &Module, target: &Target) -> Result<Analysis, WorkerError> {
+        self.ask(kernel, Task::Analyze(Cow::Borrowed(target)), &|| true)
+    }
+
+    fn ask<T: DeserializeOwned>(
+        &mut self,
+        kernel: &Module,
+        task: Task,
+        is_wanted: &dyn Fn() -> bool,
+    ) -> Result<T, WorkerError> {
+        let request =
+            Request { kernel: Cow::Borrowed(kernel), task, memory_limit: self.limits.memory };
         let mut stream = Patient::new(&self.socket, self.limits.time, is_wanted);
-        let reply = send(&mut stream, &request).and_then(|()| receive::<Reply>(&mut stream));
+        let reply =
+            send(&mut stream, &request).and_then(|()| receive::<Result<T, String>>(&mut stream));
         reply.map_err(classify)?.map_err(WorkerError::Refused)
     }
 }

@@ -10,7 +10,7 @@ use adamant_passes::variant::Variant;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::optimize::Optimized;
+use crate::analyze::Target;
 use crate::seal::{seal, unseal};
 
 #[derive(Serialize, Deserialize)]
@@ -23,12 +23,18 @@ pub(super) struct Greeting {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Request<'a> {
     pub kernel: Cow<'a, Module>,
-    pub variant: Cow<'a, Variant>,
-    pub isa: Isa,
+    pub task: Task<'a>,
     pub memory_limit: u64,
 }
 
-pub(super) type Reply = Result<Optimized, String>;
+/// The reply is a result, whose error is a string.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Task<'a> {
+    /// Gives a [`crate::optimize::Optimized`].
+    Compile(Cow<'a, Variant>, Isa),
+    /// Gives a [`crate::analyze::Analysis`].
+    Analyze(Cow<'a, Target>),
+}
 
 pub(super) fn send(stream: &mut impl Write, message: &impl Serialize) -> io::Result<()> {
     let bytes = seal(message);

@@ -7,7 +7,8 @@ use std::process::{self, ExitCode};
 use adamant_llvm::Llvm;
 
 use super::linux;
-use super::protocol::{Greeting, Reply, Request, receive, send};
+use super::protocol::{Greeting, Request, Task, receive, send};
+use crate::analyze::analyze;
 use crate::optimize;
 
 /// The whole of the `worker` subcommand. The process must have only one thread so far.
@@ -32,9 +33,13 @@ fn answer(mut socket: UnixStream) -> io::Result<()> {
     send(&mut socket, &Greeting { process: process::id(), llvm: name })?;
     let Ok(llvm) = llvm else { return Ok(()) };
     loop {
-        let Request { kernel, variant, isa, memory_limit } = receive(&mut socket)?;
+        let Request { kernel, task, memory_limit } = receive(&mut socket)?;
         linux::limit_memory(memory_limit);
-        let reply: Reply = optimize::object(&llvm, kernel.into_owned(), &variant, isa);
-        send(&mut socket, &reply)?;
+        match task {
+            Task::Compile(variant, isa) => {
+                send(&mut socket, &optimize::object(&llvm, kernel.into_owned(), &variant, isa))
+            }
+            Task::Analyze(target) => send(&mut socket, &analyze(&llvm, &kernel, &target)),
+        }?;
     }
 }

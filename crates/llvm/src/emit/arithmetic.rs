@@ -220,7 +220,7 @@ impl Writer {
     }
 }
 
-fn predicate(op: Compare) -> &'static str {
+pub(super) fn predicate(op: Compare) -> &'static str {
     match op {
         Compare::Eq => "icmp eq",
         Compare::Ne => "icmp ne",

@@ -105,7 +105,7 @@ impl Writer {
     }
 }
 
-fn atomic_name(op: AtomicOp) -> String {
+pub(super) fn atomic_name(op: AtomicOp) -> String {
     match op {
         AtomicOp::Exchange => "xchg".into(),
         AtomicOp::SMin => "min".into(),

@@ -3,6 +3,7 @@
 //! Nothing is emitted that could be poison: no `nsw`, `inbounds`, `undef` or fast-math flag, and
 //! each operation that LLVM leaves partly undefined is guarded as [`adamant_ir::eval`] demands.
 
+pub mod amdgpu;
 mod arithmetic;
 mod memory;
 mod writer;
