@@ -5,6 +5,7 @@
 
 mod arithmetic;
 mod helpers;
+mod homes;
 mod image;
 mod translate;
 
@@ -16,8 +17,9 @@ use cranelift_codegen::{CodegenError, Context};
 
 pub use helpers::helper;
 
-/// Above this many instructions in a function, backtracking register allocation takes too long.
-const BACKTRACKING_LIMIT: usize = 20_000;
+/// In a function that has more of either, backtracking register allocation takes too long.
+const MOST_INSTRUCTIONS: usize = 20_000;
+const MOST_BLOCKS: usize = 2_000;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -55,7 +57,7 @@ pub fn compile(
         if function.linkage == Linkage::Import {
             continue;
         }
-        let is_huge = size(function) > BACKTRACKING_LIMIT;
+        let is_huge = is_huge(function);
         let target = match &mut targets[usize::from(is_huge)] {
             Some(target) => target,
             empty => empty.insert(target(isa, is_huge)?),
@@ -66,6 +68,7 @@ pub fn compile(
             function,
             imports,
             target.default_call_conv(),
+            is_huge,
             &mut context.func,
         )?;
         context.compile(&**target, &mut ControlPlane::default()).map_err(|error| error.inner)?;
@@ -78,8 +81,11 @@ pub fn compile(
     Ok(MachineCode { bytes: image.finish()?, entry })
 }
 
-fn size(function: &Function) -> usize {
-    function.blocks.values().map(|block| block.insts.len() + 1).sum()
+/// Each value that is passed along an edge may become a move.
+fn is_huge(function: &Function) -> bool {
+    let sizes =
+        function.blocks.values().map(|block| block.insts.len() + block.terminator.uses().count());
+    function.blocks.len() > MOST_BLOCKS || sizes.sum::<usize>() > MOST_INSTRUCTIONS
 }
 
 fn target(isa: Isa, is_huge: bool) -> Result<OwnedTargetIsa, Error> {

@@ -12,10 +12,12 @@ use cranelift_codegen::isa::CallConv;
 use smallvec::SmallVec;
 
 use crate::Error;
+use crate::homes::Homes;
 
 /// All that Cranelift can promise of a frame's address.
 const STACK_ALIGNMENT: u32 = 16;
 
+type Destination = (clif::Block, SmallVec<[clif::BlockArg; 4]>);
 type Operands = SmallVec<[clif::Value; 4]>;
 
 pub(crate) fn translate(
@@ -23,10 +25,17 @@ pub(crate) fn translate(
     function: &Function,
     imports: &dyn Fn(&str) -> Option<u64>,
     convention: CallConv,
+    is_huge: bool,
     output: &mut clif::Function,
 ) -> Result<(), Error> {
     output.signature = signature(convention, &function.param_types(), &function.results);
+    let cfg = Cfg::new(function);
+    let homes = if is_huge { Homes::new(function, &cfg) } else { Homes::default() };
+    let room = clif::StackSlotData::new(clif::StackSlotKind::ExplicitSlot, homes.bytes, 3);
     let mut translator = Translator {
+        home_slot: output.create_sized_stack_slot(room),
+        homes,
+        current: None,
         module,
         function,
         imports,
@@ -37,8 +46,7 @@ pub(crate) fn translate(
         slots: SecondaryMap::new(),
         callees: SecondaryMap::new(),
     };
-    let cfg = Cfg::new(function);
-    cfg.order().iter().try_for_each(|&block| translator.declare_block(block))?;
+    cfg.order().iter().for_each(|&block| translator.declare_block(block));
     cfg.order().iter().try_for_each(|&block| translator.block(block))
 }
 
@@ -70,30 +78,59 @@ pub(crate) struct Translator<'a> {
     blocks: SecondaryMap<Block, Option<clif::Block>>,
     slots: SecondaryMap<Slot, Option<clif::StackSlot>>,
     callees: SecondaryMap<FuncId, Option<clif::FuncRef>>,
+    homes: Homes,
+    home_slot: clif::StackSlot,
+    /// The block being translated; none on an edge that has a block of its own.
+    current: Option<Block>,
 }
 
 impl Translator<'_> {
-    fn declare_block(&mut self, block: Block) -> Result<(), Error> {
-        let new = self.cursor.func.dfg.make_block();
-        self.cursor.func.layout.append_block(new);
+    fn declare_block(&mut self, block: Block) {
+        let new = self.new_block();
         self.blocks[block] = Some(new);
         for &param in &self.function.blocks[block].params {
-            let ty = machine_type(self.function.ty(param));
-            let value = self.cursor.func.dfg.append_block_param(new, ty);
-            self.define(param, value)?;
+            if self.homes.passed(param).is_none() {
+                let ty = machine_type(self.function.ty(param));
+                self.values[param] = Some(self.cursor.func.dfg.append_block_param(new, ty));
+            }
         }
-        Ok(())
+    }
+
+    fn new_block(&mut self) -> clif::Block {
+        let new = self.cursor.func.dfg.make_block();
+        self.cursor.func.layout.append_block(new);
+        new
+    }
+
+    fn load_from(&mut self, home: u32, value: Value) -> clif::Value {
+        let ty = machine_type(self.function.ty(value));
+        self.cursor.ins().stack_load(types::I64, ty, self.home_slot, home as i32)
+    }
+
+    fn store_at(&mut self, home: u32, value: clif::Value) {
+        self.cursor.ins().stack_store(types::I64, value, self.home_slot, home as i32);
     }
 
     fn define(&mut self, value: Value, translated: clif::Value) -> Result<(), Error> {
         let ty = self.function.ty(value);
         self.values[value] = Some(translated);
+        if let Some(home) = self.homes.kept(value) {
+            self.store_at(home, translated);
+        }
         if ty.is_vector() { Err(Error::Unsupported(format!("the type {ty}"))) } else { Ok(()) }
     }
 
     fn block(&mut self, block: Block) -> Result<(), Error> {
         self.cursor.goto_bottom(self.blocks[block].expect("every block is declared"));
+        self.current = Some(block);
         let data = &self.function.blocks[block];
+        for &param in &data.params {
+            let translated = match self.homes.passed(param) {
+                Some(home) => self.load_from(home, param),
+                None => self.values[param].expect("the block has this parameter"),
+            };
+            self.define(param, translated)?;
+        }
         for inst in data.insts.iter().map(|&inst| &self.function.insts[inst]) {
             let results = self.inst(inst)?;
             inst.results.iter().zip(results).try_for_each(|(&old, new)| self.define(old, new))?;
@@ -101,11 +138,11 @@ impl Translator<'_> {
         let operands = self.operands(data.terminator.operands());
         match &data.terminator {
             Terminator::Jump(edge) => {
-                let (block, args) = self.edge(edge);
+                let (block, args) = self.pass(edge);
                 self.cursor.ins().jump(block, &args)
             }
             Terminator::Branch(_, [taken, other]) => {
-                let (taken, other) = (self.edge(taken), self.edge(other));
+                let (taken, other) = (self.branch_to(taken), self.branch_to(other));
                 self.cursor.ins().brif(operands[0], taken.0, &taken.1, other.0, &other.1)
             }
             Terminator::Return(_) => self.cursor.ins().return_(&operands),
@@ -113,16 +150,42 @@ impl Translator<'_> {
         Ok(())
     }
 
-    fn edge(&mut self, edge: &Edge) -> (clif::Block, SmallVec<[clif::BlockArg; 4]>) {
-        let args = self.operands(&edge.args).into_iter().map(clif::BlockArg::Value).collect();
+    /// Stores those of an edge's arguments that are passed in memory, and gives the others.
+    fn pass(&mut self, edge: &Edge) -> Destination {
+        let mut args = SmallVec::new();
+        for (&param, &arg) in self.function.blocks[edge.block].params.iter().zip(&edge.args) {
+            let arg = self.operands(&[arg])[0];
+            match self.homes.passed(param) {
+                Some(home) => self.store_at(home, arg),
+                None => args.push(clif::BlockArg::Value(arg)),
+            }
+        }
         (self.blocks[edge.block].expect("every block is declared"), args)
+    }
+
+    /// An edge that stores must do so only when it is taken.
+    fn branch_to(&mut self, edge: &Edge) -> Destination {
+        let params = &self.function.blocks[edge.block].params;
+        if params.iter().all(|&param| self.homes.passed(param).is_none()) {
+            return self.pass(edge);
+        }
+        let (position, stores) = (self.cursor.position(), self.new_block());
+        self.cursor.goto_bottom(stores);
+        self.current = None;
+        let (target, args) = self.pass(edge);
+        self.cursor.ins().jump(target, &args);
+        self.cursor.set_position(position);
+        (stores, SmallVec::new())
     }
 
     /// Constants are made anew at each use: most become immediates, and none holds a register long.
     fn operands(&mut self, values: &[Value]) -> Operands {
         let operand = |&value: &Value| match self.function.as_const(value) {
             Some(bits) => self.constant(self.function.ty(value), bits),
-            None => self.values[value].expect("a definition comes before its uses"),
+            None => match self.homes.fetched(value, self.current) {
+                Some(home) => self.load_from(home, value),
+                None => self.values[value].expect("a definition comes before its uses"),
+            },
         };
         values.iter().map(operand).collect()
     }

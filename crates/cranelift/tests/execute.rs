@@ -202,3 +202,15 @@ fn a_huge_function_takes_the_quick_allocator() {
         format!("func @main(p: global) {{; x0: i64 = load p; {steps} store p, x21000; return; }}");
     assert_eq!(Compiled::of_text(&source).run([3]), [3 * 21_001]);
 }
+
+#[test]
+fn a_huge_function_passes_values_between_blocks_in_its_frame() {
+    let blocks: String = (0..3000).map(|n| format!("jump next{n}; next{n}:;")).collect();
+    let compiled = Compiled::of_text(&format!(
+        "func @main(p: global) {{; trips: i64 = load p; {blocks} jump swap(trips, 1, 2);
+        swap(left: i64, a: i64, b: i64):; fewer: i64 = sub left, 1; more: bool = ne fewer, 0;
+        branch more, swap(fewer, b, a), done(a);
+        done(last: i64):; sum: i64 = add last, trips; store p, sum; return; }}"
+    ));
+    assert_eq!([compiled.run([3]), compiled.run([4])], [[1 + 3], [2 + 4]]);
+}
