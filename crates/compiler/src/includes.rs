@@ -1,9 +1,10 @@
 //! Where `#include` looks.
 
 use std::fs;
+use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
-use adamant_sema::{Header, Includes};
+use adamant_sema::{Header, Includes, SOURCE_BYTES};
 
 /// Searches the headers given to `clCompileProgram`, the including file's folder, the `-I` folders
 /// and the current folder, in that order.
@@ -34,7 +35,10 @@ impl Includes for SearchPath<'_> {
 fn read(path: &Path) -> Option<Header> {
     // One file has one name, whichever way it was reached, so that `#pragma once` holds.
     let path = fs::canonicalize(path).ok().filter(|path| path.is_file())?;
-    Some(Header { bytes: fs::read(&path).ok()?, path: path.to_string_lossy().into_owned() })
+    // One byte over the limit is enough for the preprocessor to refuse the file.
+    let mut bytes = Vec::new();
+    fs::File::open(&path).ok()?.take(SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes).ok()?;
+    Some(Header { bytes, path: path.to_string_lossy().into_owned() })
 }
 
 /// A path without `.` and `..`, for names that are not on any disk.

@@ -53,15 +53,24 @@ pub(crate) unsafe fn launch(
     let mut running = Running { kernel, grid, block, local_bytes, printer: Printer::default() };
 
     if is_reference {
-        let reference = Reference::new(&running);
         // SAFETY: the caller vouches for the kernel and its arguments.
-        let run = |groups, scratch: &mut Scratch| unsafe { reference.run(groups, scratch) };
-        return running.share_out(crew, grid.groups_in_piece(threads), &run).map(drop);
+        return unsafe { running.interpret(crew) };
     }
     let variant = arguments::variant(&grid, is_regrouped, arguments, threads);
     let integers = arguments::integers(kernel.signature(), arguments);
     let items_each = grid.items() / threads.min(grid.count());
     let choice = tiers.choose(&variant, &integers, items_each).map_err(DeviceError::Failed)?;
+    let Some(choice) = choice else {
+        // The interpreter keeps every value of every work-item in a group.
+        let each = 8 * tiers.traits.size + tiers.traits.private_bytes;
+        if each.saturating_mul(grid.group_items()) > MAX_THREAD_BYTES {
+            return Err(
+                running.failure("has no code, and is too large to interpret in such groups")
+            );
+        }
+        // SAFETY: as above.
+        return unsafe { running.interpret(crew) };
+    };
     let code = choice.code();
     // A rival that needs too much room never gets to run.
     let race = choice.race().filter(|(rival, _)| is_regrouped || running.needs(rival).is_ok());
@@ -92,6 +101,15 @@ pub(crate) unsafe fn launch(
 }
 
 impl Running<'_> {
+    /// # Safety
+    /// As for [`launch`].
+    unsafe fn interpret(&self, crew: &mut Crew) -> Result<(), DeviceError> {
+        let reference = Reference::new(self);
+        // SAFETY: the caller's promise is the same.
+        let run = |groups, scratch: &mut Scratch| unsafe { reference.run(groups, scratch) };
+        self.share_out(crew, self.grid.groups_in_piece(crew.threads()), &run).map(drop)
+    }
+
     /// Runs the groups in pieces of `each`, and gives about the nanoseconds that this took.
     fn share_out(&self, crew: &mut Crew, each: u64, work: &Work) -> Result<u64, DeviceError> {
         let (tiers, count) = (&self.kernel.tiers, self.grid.count());

@@ -6,6 +6,7 @@
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
+use crate::budget::spend;
 use crate::{Block, Function};
 
 const UNREACHED: u32 = u32::MAX;
@@ -19,6 +20,8 @@ pub struct Cfg {
 
 impl Cfg {
     pub fn new(function: &Function) -> Self {
+        // This stands for the caller's walk over the graph as well.
+        spend(4 * function.blocks.len() as u64);
         let mut position = SecondaryMap::with_default(UNREACHED);
         position.resize(function.blocks.len());
         let mut order = Vec::with_capacity(function.blocks.len());
@@ -126,11 +129,13 @@ fn immediate_dominators(cfg: &Cfg) -> Vec<usize> {
     parents[0] = 0;
     let mut changed = true;
     while std::mem::take(&mut changed) {
+        let mut steps = cfg.order().len() as u64;
         for (index, &block) in cfg.order().iter().enumerate().skip(1) {
             // The latest predecessor first: each walk then starts where the last one ended.
             let known = cfg.predecessors(block).iter().rev().map(|&from| cfg.position(from));
             let common = known.filter(|&from| parents[from] != UNSET).reduce(|mut a, mut b| {
                 while a != b {
+                    steps += 1;
                     if a > b { a = parents[a] } else { b = parents[b] }
                 }
                 a
@@ -138,6 +143,7 @@ fn immediate_dominators(cfg: &Cfg) -> Vec<usize> {
             let common = common.expect("a predecessor comes earlier in reverse postorder");
             changed |= std::mem::replace(&mut parents[index], common) != common;
         }
+        spend(steps);
     }
     parents
 }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 use strum::{Display, EnumString};
 
+use crate::budget::{MAKING, spend};
 use crate::module::entity;
 use crate::{FuncId, Linkage, Loc, Op, Type};
 
@@ -251,6 +252,7 @@ impl Function {
 
     /// A new block, which returns nothing until it is given a terminator.
     pub fn add_block(&mut self) -> Block {
+        spend(MAKING);
         self.blocks.push(BlockData {
             params: Values::new(),
             insts: Vec::new(),
@@ -260,6 +262,7 @@ impl Function {
     }
 
     pub fn add_param(&mut self, block: Block, ty: Type) -> Value {
+        spend(MAKING);
         let value = self.values.push((ty, ValueDef::Param(block)));
         self.blocks[block].params.push(value);
         value
@@ -272,6 +275,7 @@ impl Function {
 
     /// A new instruction, in no block yet.
     pub fn add_inst(&mut self, op: Op, args: &[Value], results: &[Type], loc: Loc) -> Inst {
+        spend(MAKING + args.len() as u64);
         let inst = self.insts.next_key();
         let results =
             results.iter().map(|&ty| self.values.push((ty, ValueDef::Result(inst)))).collect();

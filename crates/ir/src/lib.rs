@@ -13,6 +13,7 @@
 //! from the sign and payload of a NaN that arithmetic produces. Only a memory access outside the
 //! object that its address was derived from has no meaning.
 
+pub mod budget;
 mod builder;
 pub mod cfg;
 pub mod eval;

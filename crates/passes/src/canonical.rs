@@ -1,5 +1,6 @@
 //! Puts control flow into the forms that other passes rely on.
 
+use adamant_ir::budget::spend;
 use adamant_ir::cfg::{Cfg, Dominators};
 use adamant_ir::{Block, Builder, Compare, Edge, Function, Terminator, Type, Values};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -65,6 +66,7 @@ fn reach<I: Iterator<Item = Block>>(
 ) -> FxHashSet<Block> {
     let (mut seen, mut work) = (FxHashSet::default(), vec![start]);
     while let Some(block) = work.pop() {
+        spend(2);
         if admits(block) && seen.insert(block) {
             work.extend(neighbours(block));
         }
@@ -99,6 +101,7 @@ fn add_dispatcher(function: &mut Function, cfg: &Cfg, entries: &[Block]) {
         let mut terminator = function.blocks[block].terminator.clone();
         for edge in terminator.edges_mut() {
             if let Some(&(number, first)) = places.get(&edge.block) {
+                spend(zeros.len() as u64);
                 let mut args = zeros.clone();
                 args[0] = function.constant(Type::I32, number);
                 args[first..][..edge.args.len()].copy_from_slice(&edge.args);

@@ -1,5 +1,6 @@
 //! Removes what has no effect on a function's behaviour.
 
+use adamant_ir::budget::spend;
 use adamant_ir::cfg::Cfg;
 use adamant_ir::{Block, Function, SecondaryMap, Value, ValueDef};
 
@@ -56,6 +57,7 @@ pub fn remove_dead(function: &mut Function) {
 pub(crate) fn incoming_values(function: &Function, cfg: &Cfg) -> SecondaryMap<Value, Vec<Value>> {
     let mut incoming = SecondaryMap::<Value, Vec<Value>>::new();
     for edge in cfg.order().iter().flat_map(|&block| function.blocks[block].terminator.edges()) {
+        spend(edge.args.len() as u64);
         for (&param, &arg) in function.blocks[edge.block].params.iter().zip(&edge.args) {
             incoming[param].push(arg);
         }
@@ -74,6 +76,7 @@ fn replace_trivial_params(
     let total = params.len();
     loop {
         let before = params.len();
+        spend(before as u64);
         params.retain(|&param| {
             let args = incoming[param].iter().map(|&arg| substitution.resolve(arg));
             let mut others = args.filter(|&arg| arg != param);

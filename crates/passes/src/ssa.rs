@@ -3,6 +3,7 @@
 //! This is the algorithm of Cytron, Ferrante, Rosen, Wegman and Zadeck (1991), semi-pruned: a
 //! variable that is never read before it is assigned in the same block gets no block parameters.
 
+use adamant_ir::budget::spend;
 use adamant_ir::cfg::{Cfg, Dominators};
 use adamant_ir::{Block, Function, SecondaryMap, Type, Value};
 use cranelift_entity::{PrimaryMap, entity_impl};
@@ -108,6 +109,7 @@ impl Variables {
             bind(&mut current, &assignments);
             for index in 0..function.blocks[block].terminator.edges().len() {
                 let target = function.blocks[block].terminator.edges()[index].block;
+                spend(4 * params[target].len() as u64);
                 for &(variable, _) in &params[target] {
                     let value = current[variable]
                         .unwrap_or_else(|| function.constant(self.ty(variable), 0));
@@ -133,6 +135,7 @@ impl Variables {
                 assignments[block].push((variable, self.latest[&(variable, block)].0));
             }
             while let Some(block) = work.pop() {
+                spend(frontiers[block].len() as u64);
                 for &join in &frontiers[block] {
                     if params[join].last().is_none_or(|&(last, _)| last != variable) {
                         params[join].push((variable, function.add_param(join, data.ty)));
@@ -157,6 +160,7 @@ fn dominance_frontiers(
                 if frontiers[block].last() == Some(&join) {
                     break;
                 }
+                spend(1);
                 frontiers[block].push(join);
                 runner = dominators.parent(block);
             }

@@ -15,6 +15,7 @@ mod tree;
 mod types;
 
 use adamant_ir::Module;
+pub use adamant_syntax::limits::SOURCE_BYTES;
 use adamant_syntax::{Diagnostics, Severity, preprocess};
 pub use adamant_syntax::{Header, Includes, MacroOption, NoIncludes};
 pub use library::{

@@ -14,7 +14,7 @@ pub const EXPANSION_TOKENS: usize = 1 << 22;
 /// The same, summed over a translation unit.
 pub const TOTAL_EXPANSION_TOKENS: usize = 1 << 27;
 /// Tokens after preprocessing.
-pub const TOKENS: usize = 1 << 25;
+pub const TOKENS: usize = 1 << 24;
 /// Errors reported before the build stops.
 pub const ERRORS: usize = 20;
 /// Warnings reported before the rest are dropped.

@@ -7,5 +7,6 @@ mod checker;
 mod commands;
 mod findings;
 mod library;
+mod limits;
 mod support;
 mod worker;

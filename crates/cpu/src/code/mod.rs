@@ -3,8 +3,8 @@
 
 mod elf;
 
+use adamant_compiler::guarded;
 use adamant_compiler::optimize::{Optimized, stack_bytes};
-use adamant_compiler::{guarded, pipeline};
 use adamant_cranelift::MachineCode;
 use adamant_ir::{Isa, Module};
 use adamant_passes::abi::{self, Frames, GroupFunction};
@@ -32,10 +32,11 @@ impl Code {
     /// Compiles an extracted kernel on this thread.
     pub fn baseline(kernel: &Module, variant: &Variant, isa: Isa) -> Result<Self, String> {
         let compile = || {
-            let lowered = pipeline::lower_baseline(kernel.clone(), variant);
+            let lowered = adamant_compiler::lower_in_host(kernel, variant)?;
             let code = adamant_cranelift::compile(&lowered.module, abi::ENTRY, isa, &import);
             let code = code.map_err(|error| error.to_string())?;
-            Self::new(&code, lowered.frames, stack_bytes(&lowered.module))
+            // A huge function keeps its values in its frame, and may spill copies of them as well.
+            Self::new(&code, lowered.frames, 2 * stack_bytes(&lowered.module))
         };
         guarded(compile).map_err(|error| error.to_string())?
     }

@@ -8,7 +8,7 @@ mod tuning;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use adamant_compiler::cache::KernelHash;
 use adamant_ir::Module;
@@ -100,12 +100,13 @@ impl Tiers {
     }
 
     /// Gets code ready for a launch with these facts, in which each thread has this many work-items.
+    /// If there is none, the launch is left to the interpreter.
     pub fn choose(
         &self,
         variant: &Variant,
         integers: &Integers,
         items_each: u64,
-    ) -> Result<Choice<'_>, String> {
+    ) -> Result<Option<Choice<'_>>, String> {
         let planning = self.optimizer.settings.planning;
         let is_off = self.optimizer.settings.specialize == Specialize::Off;
         let (variant, integers) =
@@ -126,13 +127,16 @@ impl Tiers {
             (false, None) => Some((self.baseline(variant)?, Instant::now())),
             (false, Some(version)) => match self.baseline(variant) {
                 Ok(baseline) => Some((baseline, Instant::now())),
-                // Optimised code is the only other way to run it.
-                Err(error) => self.insist_on(version).map(|()| None).or(Err(error))?,
+                Err(_) if self.outwaits_interpreter(version, items_each) => None,
+                Err(reason) => {
+                    explain(self.name(), &format_args!("interpreted for now: {reason}"));
+                    return Ok(None);
+                }
             },
         };
         let tuned = family.as_ref().filter(|_| is_ready && planning == Planning::Timed);
         let pick = tuned.map(|family| family.pick(integers, |variant| self.new_version(variant)));
-        Ok(Choice { tiers: self, family, pick, baseline })
+        Ok(Some(Choice { tiers: self, family, pick, baseline }))
     }
 
     /// One seed gives different kernels different plans.
@@ -170,6 +174,16 @@ impl Tiers {
                 self.optimizer.wait_for(version, Some(patience));
             }
         }
+    }
+
+    /// Waits for optimised code as long as interpreting the launch would take, and says if it came.
+    fn outwaits_interpreter(&self, version: &Arc<Version>, items_each: u64) -> bool {
+        let each = match self.pace.load(Relaxed) {
+            0 => policy::guess_item_nanos(&self.traits) * policy::INTERPRETER_SLOWDOWN,
+            pace => pace / 1000,
+        };
+        let patience = Duration::from_nanos(each.saturating_mul(items_each));
+        matches!(self.optimizer.wait_for(version, Some(patience)), Some(Ok(_)))
     }
 
     fn insist_on(&self, version: &Arc<Version>) -> Result<(), String> {

@@ -14,6 +14,9 @@ use crate::pool::RANGE_NANOS;
 const HOT_LAUNCHES: u64 = 8;
 const HOT_NANOS: u64 = 2_000_000;
 
+/// About how many times longer a work-item takes on the interpreter than on the baseline.
+pub(super) const INTERPRETER_SLOWDOWN: u64 = 200;
+
 /// The trips assumed of a kernel's loops before it has run.
 const ASSUMED_TRIPS: u64 = 16;
 

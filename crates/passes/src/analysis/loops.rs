@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use adamant_ir::budget::spend;
 use adamant_ir::cfg::{Cfg, Dominators};
 use adamant_ir::{Block, Function, Inst, SecondaryMap, Value, ValueDef};
 use smallvec::SmallVec;
@@ -118,6 +119,7 @@ impl Loops {
     /// The loops around a block, from the inside out.
     pub fn nest(&self, block: Block) -> impl Iterator<Item = Block> + '_ {
         std::iter::successors(self.innermost[block], |&header| self.parent[header])
+            .inspect(|_| spend(1))
     }
 
     /// Where a loop's blocks lie in [`Self::order`].

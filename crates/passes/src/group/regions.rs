@@ -5,6 +5,7 @@
 //! cheaply from the work-item's ids, and are otherwise *carried*: saved by `Suspend` and read back
 //! by `Restore`.
 
+use adamant_ir::budget::{MAKING, spend};
 use adamant_ir::cfg::Cfg;
 use adamant_ir::{
     BinaryOp, Block, Builder, Edge, Function, Op, SecondaryMap, Terminator, Type, Value, ValueDef,
@@ -149,6 +150,7 @@ impl Cutter<'_> {
                 {
                     continue;
                 }
+                spend(1);
                 work.extend(cfg.predecessors(block));
                 if self.numbers.contains_key(&block) {
                     self.live[block].push(value);
@@ -181,6 +183,7 @@ impl Cutter<'_> {
                 }
             }
         }
+        spend(4 * extent.blocks.len() as u64);
         extent.blocks.reverse();
         extent
     }
@@ -188,6 +191,7 @@ impl Cutter<'_> {
     fn copy(&self, mut extent: Extent, tracks_alive: bool) -> Region {
         let (source, start) = (self.source, extent.blocks[0]);
         let mut function = source.blank();
+        spend(MAKING * source.slots.len() as u64);
         function.slots = source.slots.clone();
         let mut copy = RegionCopy {
             cutter: self,

@@ -14,7 +14,7 @@ use super::{Checked, Checker, Reported, all};
 use crate::library::expand_spelling;
 use crate::tree::{FunctionId, KernelInfo, Private, Storage};
 use crate::types::{Qualified, Type};
-use crate::{Prototype, Version, Widths};
+use crate::{Prototype, Version, Widths, limits};
 
 pub(super) struct Parameter<'s> {
     syntax: &'s TypeName,
@@ -161,7 +161,12 @@ impl Checker<'_> {
         } else if known.is_none() {
             let candidate =
                 Candidate { parameters: types.into(), result, callee: Callee::Declared(id) };
-            self.overloads[name.symbol].candidates.push(candidate);
+            let candidates = &mut self.overloads[name.symbol].candidates;
+            if candidates.len() >= limits::OVERLOADS {
+                let message = format!("this name has more than {} overloads", limits::OVERLOADS);
+                return self.fail(name.span, message);
+            }
+            candidates.push(candidate);
         }
         Ok(id)
     }

@@ -10,15 +10,16 @@ mod kernel;
 mod marks;
 mod memory;
 
+use adamant_ir::budget::{self, MAKING};
 use adamant_ir::{self as ir, FileId, FuncId, GlobalId, Linkage, Loc, Module, Relocation, Space};
-use adamant_syntax::{Diagnostics, Sources, Span, Symbols};
+use adamant_syntax::{Diagnostic, Diagnostics, Sources, Span, Symbols};
 use rustc_hash::FxHashMap;
 
 use self::marks::Marks;
 pub use self::marks::overflow_mark;
 use crate::tree::{Function, FunctionId, Program, Storage, VariableId};
 use crate::types::Type;
-use crate::{Builtin, LibraryUnit, SemaOptions};
+use crate::{Builtin, LibraryUnit, SemaOptions, limits};
 
 /// The module being made. Functions and variables enter it when they are first named.
 struct Unit<'a> {
@@ -35,6 +36,8 @@ struct Unit<'a> {
     files: FxHashMap<&'a str, FileId>,
     /// The last position that was located. Everything that one macro call produces shares one.
     last_located: Option<(u32, Loc)>,
+    /// The text that is being lowered.
+    reached: Span,
     /// Present in a build for the checker.
     marks: Option<Marks<'a>>,
 }
@@ -58,6 +61,7 @@ pub fn lower(
         unfinished_globals: Vec::new(),
         files: FxHashMap::default(),
         last_located: None,
+        reached: Span::default(),
         marks: options.checked.then(Marks::default),
     };
     let mut builtins = Vec::new();
@@ -81,8 +85,16 @@ pub fn lower(
             unit.global(id);
         }
     }
-    while let Some(id) = unit.unfinished_functions.pop() {
-        function::define(&mut unit, id);
+    let defined = budget::within(limits::INSTRUCTIONS * (MAKING + 2), || {
+        while let Some(id) = unit.unfinished_functions.pop() {
+            function::define(&mut unit, id);
+        }
+    });
+    if defined.is_none() {
+        let message = format!("the program has more than {} instructions", limits::INSTRUCTIONS);
+        let error = Diagnostic::error(unit.reached, message);
+        diagnostics.report(error.help("use loops or functions in place of repeated text"));
+        kernels.clear();
     }
     while let Some(id) = unit.unfinished_globals.pop() {
         unit.relocate(id);
@@ -95,6 +107,7 @@ pub fn lower(
 
 impl Unit<'_> {
     fn locate(&mut self, span: Span) -> Loc {
+        self.reached = span;
         let Some(sources) = self.sources else { return Loc::NONE };
         let origin = sources.origin(span);
         if let Some((_, loc)) = self.last_located.filter(|last| last.0 == origin) {

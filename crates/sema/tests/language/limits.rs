@@ -103,9 +103,20 @@ fn sizes_and_expansions_are_limited() {
         "test.cl:42:1: error: this macro expands to more than",
     );
 
+    let overload =
+        |n| format!("struct s{n} {{}}; __attribute__((overloadable)) int f(struct s{n});\n");
+    refused(&(0..5000).map(overload).collect::<String>(), "test.cl:4097:");
+
     let mirror = "#include \"mirror.h\"\n";
     let (_, log) = build_with(mirror, &options(Version::V1_2), &[("mirror.h", mirror)], &NoLibrary);
     assert!(log.starts_with("mirror.h:1:2: error: #include is nested more than"), "{log}");
+}
+
+#[test]
+fn instructions_are_limited() {
+    let statement = "d = d * d + d / (d - d * d) - d * d + d / (d - d * d);\n";
+    let source = format!("void test(long16 d) {{\n{}}}", statement.repeat(10_000));
+    refused(&source, "error: the program has more than 4194304 instructions");
 }
 
 const SAMPLES: [&str; 5] = [

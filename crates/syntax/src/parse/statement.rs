@@ -31,6 +31,10 @@ impl Parser<'_> {
                 self.recover(start);
                 StatementKind::Invalid
             });
+            // Only a pragma takes no token. Anything else that took none would repeat for ever.
+            if self.position == start && !matches!(kind, StatementKind::Contract(_)) {
+                return self.expected("a statement or a declaration");
+            }
             statements.push(Statement { kind, span });
         }
         Ok(statements)
