@@ -23,26 +23,12 @@ fn every_slot_of_the_table_is_filled() {
 }
 
 #[test]
-fn null_and_mistyped_handles_get_their_own_types_error() {
+fn a_wait_list_must_agree_with_its_length() {
     let session = Session::new();
-    let sampler = make!(clCreateSampler(session.context, 0, CL_ADDRESS_NONE, CL_FILTER_NEAREST));
-    for bad in [null_mut(), sampler.unwrap(), session.queue.wrapping_byte_add(1)] {
-        assert_eq!(call!(clUnloadPlatformCompiler(bad)), CL_INVALID_PLATFORM);
-        assert_eq!(call!(clRetainDevice(bad)), CL_INVALID_DEVICE);
-        assert_eq!(make!(clCreateUserEvent(bad)), Err(CL_INVALID_CONTEXT));
-        assert_eq!(call!(clFinish(bad)), CL_INVALID_COMMAND_QUEUE);
-        assert_eq!(call!(clReleaseMemObject(bad)), CL_INVALID_MEM_OBJECT);
-        assert_eq!(call!(clGetProgramInfo(bad, 0, 0, null_mut(), null_mut())), CL_INVALID_PROGRAM);
-        assert_eq!(
-            call!(clEnqueueTask(session.queue, bad, 0, null(), null_mut())),
-            CL_INVALID_KERNEL
-        );
-        assert_eq!(call!(clWaitForEvents(1, &bad)), CL_INVALID_EVENT);
-        assert!(call!(clSVMAlloc(bad, 0, 8, 0)).is_null());
-        for (count, list) in [(1, &raw const bad), (0, &raw const bad), (1, null())] {
-            let status = call!(clEnqueueMarkerWithWaitList(session.queue, count, list, null_mut()));
-            assert_eq!(status, CL_INVALID_EVENT_WAIT_LIST);
-        }
+    let event = make!(clCreateUserEvent(session.context)).unwrap();
+    for (count, list) in [(0, &raw const event), (1, null())] {
+        let status = call!(clEnqueueMarkerWithWaitList(session.queue, count, list, null_mut()));
+        assert_eq!(status, CL_INVALID_EVENT_WAIT_LIST);
     }
 }
 

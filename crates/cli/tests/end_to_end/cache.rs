@@ -2,9 +2,9 @@
 
 use std::fs;
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
-use crate::support::{Finish, Scratch};
+use crate::support::{Finish, Ran, Scratch};
 
 /// Runs, on the optimised tier, a kernel that must give `value`.
 fn run(scratch: &Scratch, value: u32) -> Command {
@@ -56,19 +56,36 @@ fn turned_off_it_is_neither_written_nor_read() {
 }
 
 #[test]
-fn damaged_entries_are_replaced() {
+fn damaged_and_truncated_entries_are_replaced() {
     let scratch = Scratch::new();
     run(&scratch, 1).exits(0);
     assert!(!entries(&scratch).is_empty());
-    for entry in entries(&scratch) {
-        let mut bytes = fs::read(&entry).unwrap();
-        let middle = bytes.len() / 2;
-        bytes[middle] ^= 0xff;
-        fs::write(entry, bytes).unwrap();
+    for truncates in [false, true] {
+        for entry in entries(&scratch) {
+            let mut bytes = fs::read(&entry).unwrap();
+            let middle = bytes.len() / 2;
+            bytes[middle] ^= 0xff;
+            fs::write(entry, if truncates { &bytes[..middle] } else { &bytes }).unwrap();
+        }
+        run_without_worker(&scratch, 1).exits(1).says("cannot start");
+        run(&scratch, 1).exits(0);
+        run_without_worker(&scratch, 1).exits(0);
     }
-    run_without_worker(&scratch, 1).exits(1).says("cannot start");
-    run(&scratch, 1).exits(0);
-    run_without_worker(&scratch, 1).exits(0);
+}
+
+#[test]
+fn thirty_two_processes_fill_it_at_once() {
+    let scratch = Scratch::new();
+    let commands: Vec<_> = (0..32).map(|_| run(&scratch, 1)).collect();
+    let start =
+        |mut command: Command| command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+    for host in commands.into_iter().map(start).collect::<Vec<_>>() {
+        assert_eq!(Ran::from(host.unwrap().wait_with_output().unwrap()).exited(0).err, "");
+    }
+    let is_temporary =
+        |entry: &PathBuf| entry.file_name().unwrap().to_string_lossy().starts_with('.');
+    assert!(!entries(&scratch).iter().any(is_temporary));
+    run_without_worker(&scratch, 1).exits(0).says("passed");
 }
 
 #[test]

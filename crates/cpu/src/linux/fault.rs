@@ -12,6 +12,8 @@ use corosensei::stack::DefaultStack;
 use corosensei::trap::{CoroutineTrapHandler, TrapHandlerRegs};
 use corosensei::{Coroutine, Yielder};
 
+use super::Mapping;
+
 const SIGNALS: [c_int; 2] = [libc::SIGSEGV, libc::SIGBUS];
 
 /// An access to memory that is not there.
@@ -36,6 +38,81 @@ struct Handlers {
 
 static HANDLERS: OnceLock<Handlers> = OnceLock::new();
 
+/// The host's handlers may run on this stack too.
+const SIGNAL_STACK_BYTES: u64 = 256 << 10;
+
+/// What it takes for a fault on one thread to reach the handler. The thread is looked at only once,
+/// since a system call would be much of a small launch.
+struct Readiness {
+    /// Where the handler runs if the kernel's stack is full; none if the thread had such a stack.
+    signal_stack: Option<Mapping>,
+    /// A fault whose signal is blocked ends the process.
+    blocked: Option<libc::sigset_t>,
+}
+
+thread_local! {
+    static READINESS: Readiness = Readiness::of_this_thread();
+}
+
+impl Readiness {
+    fn of_this_thread() -> Self {
+        // SAFETY: zeroes are valid for these C types, and every pointer is to a live value, or null.
+        // The signal stack is withdrawn before it is unmapped.
+        unsafe {
+            let (mut mask, mut blocked) = (mem::zeroed(), None);
+            libc::pthread_sigmask(libc::SIG_BLOCK, ptr::null(), &mut mask);
+            for signal in
+                SIGNALS.into_iter().filter(|&signal| libc::sigismember(&mask, signal) == 1)
+            {
+                libc::sigaddset(blocked.get_or_insert(mem::zeroed()), signal);
+            }
+            let lacks_stack = signal_stack().ss_flags & libc::SS_DISABLE != 0;
+            let mapping = lacks_stack.then(|| Mapping::new(SIGNAL_STACK_BYTES, 1).ok()).flatten();
+            if let Some(Range { start, end }) = mapping.as_ref().map(Mapping::addresses) {
+                let stack =
+                    libc::stack_t { ss_sp: start as _, ss_flags: 0, ss_size: (end - start) as _ };
+                libc::sigaltstack(&stack, ptr::null_mut());
+            }
+            Self { signal_stack: mapping, blocked }
+        }
+    }
+}
+
+impl Drop for Readiness {
+    fn drop(&mut self) {
+        let in_use = signal_stack().ss_sp as u64;
+        if self.signal_stack.as_ref().is_some_and(|ours| ours.addresses().start == in_use) {
+            withdraw_signal_stack();
+        }
+    }
+}
+
+fn signal_stack() -> libc::stack_t {
+    let mut stack = libc::stack_t { ss_sp: ptr::null_mut(), ss_flags: 0, ss_size: 0 };
+    // SAFETY: the pointer is to a live value.
+    unsafe { libc::sigaltstack(ptr::null(), &mut stack) };
+    stack
+}
+
+fn withdraw_signal_stack() {
+    let none = libc::stack_t { ss_sp: ptr::null_mut(), ss_flags: libc::SS_DISABLE, ss_size: 0 };
+    // SAFETY: the pointer is to a live value.
+    unsafe { libc::sigaltstack(&none, ptr::null_mut()) };
+}
+
+/// Runs `work` with the signals of faults unblocked, and a stack to handle them on.
+fn ready_for_faults<R>(work: impl FnOnce() -> R) -> R {
+    let Ok(Some(blocked)) = READINESS.try_with(|thread| thread.blocked) else { return work() };
+    // SAFETY: zeroes are a valid set of signals, and every pointer is to a live one, or null.
+    unsafe {
+        let mut before = mem::zeroed();
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, &blocked, &mut before);
+        let result = work();
+        libc::pthread_sigmask(libc::SIG_SETMASK, &before, ptr::null_mut());
+        result
+    }
+}
+
 /// Runs `code` on `stack`. `frames` is the rest of the thread's private memory.
 ///
 /// # Safety
@@ -56,7 +133,7 @@ pub(crate) unsafe fn run_catching_faults(
         let mut coroutine = Coroutine::with_stack_unchecked(stack, body);
         let running = Running { trap: coroutine.trap_handler(), frames };
         let _published = Published::new(key, &running);
-        coroutine.resume(())
+        ready_for_faults(|| coroutine.resume(()))
     };
     outcome.as_return().flatten().map_or(Ok(()), Err)
 }
@@ -186,5 +263,28 @@ cfg_select! {
                 registers.regs[number] = value;
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn depth(levels: u64) -> u64 {
+        let frame = std::hint::black_box([levels; 64]);
+        if levels == 0 { 0 } else { depth(levels - 1) + std::hint::black_box(&frame)[1] }
+    }
+
+    #[test]
+    fn a_stack_overflow_is_a_fault_on_a_thread_with_no_signal_stack() {
+        let overflow = || {
+            withdraw_signal_stack();
+            let mut stack = DefaultStack::new(64 << 10).unwrap();
+            // SAFETY: the code holds no lock.
+            [1 << 20, 10].map(|levels| unsafe {
+                run_catching_faults(&mut stack, 0..0, || _ = depth(levels)).is_ok()
+            })
+        };
+        assert_eq!(std::thread::spawn(overflow).join().unwrap(), [false, true]);
     }
 }

@@ -23,6 +23,8 @@ pub fn clCreateProgramWithSource(
         while let [rest @ .., 0] = text {
             text = rest;
         }
+        let has_room = source.try_reserve(text.len()).is_ok();
+        ensure!(has_room, CL_OUT_OF_HOST_MEMORY, "there is no room for a copy of the source");
         source.extend_from_slice(text);
     }
     Ok(Program::from_source(&context, source))

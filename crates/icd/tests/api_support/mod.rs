@@ -15,14 +15,18 @@ pub struct Adamant {
     pub platform: usize,
 }
 
+pub fn open() -> Library {
+    let name = libloading::library_filename("adamant");
+    // SAFETY: the library runs no code when it is loaded.
+    unsafe { Library::new(std::env::current_exe().unwrap().with_file_name(name)) }.unwrap()
+}
+
 /// The library is closed again at once, so every test also shows that it survives `dlclose`.
 pub static ADAMANT: LazyLock<Adamant> = LazyLock::new(|| {
-    let path =
-        std::env::current_exe().unwrap().with_file_name(libloading::library_filename("adamant"));
     let mut platform = null_mut();
     // SAFETY: the symbol has this type, and a platform starts with the address of the table.
     unsafe {
-        let library = Library::new(path).unwrap();
+        let library = open();
         let list = library.get::<clGetPlatformIDs_t>("clIcdGetPlatformIDsKHR").unwrap().unwrap();
         assert_eq!(list(1, &mut platform, null_mut()), CL_SUCCESS);
         Adamant { table: *platform.cast(), platform: platform as usize }
@@ -86,7 +90,11 @@ pub struct Session {
 
 impl Session {
     pub fn new() -> Self {
-        let context = make!(clCreateContext(null(), 1, &device(), None, null_mut())).unwrap();
+        Self::in_context(make!(clCreateContext(null(), 1, &device(), None, null_mut())).unwrap())
+    }
+
+    /// A session with a queue of its own.
+    pub fn in_context(context: cl_context) -> Self {
         Self { context, queue: make!(clCreateCommandQueue(context, device(), 0)).unwrap() }
     }
 
