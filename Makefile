@@ -2,7 +2,7 @@
 WITH := scripts/with-tools
 VENV := .tools/python
 
-.PHONY: build demo test lint
+.PHONY: build demo test lint fuzz
 
 build:
 	$(WITH) cargo build --release --locked
@@ -20,6 +20,18 @@ lint: $(VENV)/ready
 	$(VENV)/bin/ruff check clients
 	$(VENV)/bin/ruff format --check clients
 	$(VENV)/bin/mypy --strict --cache-dir $(VENV)/mypy clients
+
+# Coverage-guided fuzzing of one parser: source, options, case or binary.
+PARSER ?= source
+SECONDS ?= 300
+SAMPLES := crates/cli/tests/cases/*.cl crates/sema/tests/language/facts/*.cl benches/*.cl
+
+fuzz: build
+	command -v cargo-fuzz || $(WITH) cargo install --locked cargo-fuzz
+	mkdir -p fuzz/corpus/$(PARSER)
+	for sample in $(SAMPLES); do fuzz/seed $(PARSER) $$sample > fuzz/corpus/$(PARSER)/$${sample##*/}; done
+	$(WITH) cargo fuzz run --sanitizer none --codegen-units 16 $(PARSER) -- \
+		-dict=fuzz/words.dict -max_len=4096 -timeout=20 -rss_limit_mb=3072 -max_total_time=$(SECONDS)
 
 $(VENV)/ready:
 	python3 -m venv $(VENV)

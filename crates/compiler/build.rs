@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 fn main() -> io::Result<()> {
+    println!("cargo::rustc-check-cfg=cfg(fuzzing)");
     let mut hasher = DefaultHasher::new();
     env::var_os("TARGET").hash(&mut hasher);
     let mut inputs = vec![PathBuf::from("../../Cargo.lock")];

@@ -1,6 +1,6 @@
 //! Programs and their binaries.
 
-use adamant_ir::{Kernel, Module, Space};
+use adamant_ir::{Kernel, Module, Space, link, verify};
 use serde::{Deserialize, Serialize};
 
 use crate::seal::{BinaryError, seal, unseal};
@@ -46,6 +46,11 @@ impl Program {
     }
 
     pub fn from_binary(bytes: &[u8]) -> Result<Self, BinaryError> {
-        unseal(bytes)
+        // A checksum shows only that the bytes are as someone wrote them.
+        let program: Self = unseal(bytes)?;
+        let is_sound = verify(&program.module).is_ok()
+            && (program.kind != ProgramKind::Executable
+                || link::check_complete(&program.module).is_ok());
+        is_sound.then_some(program).ok_or(BinaryError::Damaged)
     }
 }

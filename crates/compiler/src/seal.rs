@@ -33,10 +33,11 @@ pub(crate) fn unseal<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, BinaryError
         return Err(BinaryError::Foreign);
     }
     let (header, contents) = bytes.split_at_checked(CONTENTS_AT).ok_or(BinaryError::Damaged)?;
-    if &header[MARK.len()..CHECKSUM_AT] != BUILD_ID.as_bytes() {
+    // A fuzzer could never guess its way past these two.
+    if !cfg!(fuzzing) && &header[MARK.len()..CHECKSUM_AT] != BUILD_ID.as_bytes() {
         return Err(BinaryError::Stale);
     }
-    if blake3::hash(contents) != header[CHECKSUM_AT..] {
+    if !cfg!(fuzzing) && blake3::hash(contents) != header[CHECKSUM_AT..] {
         return Err(BinaryError::Damaged);
     }
     postcard::from_bytes(contents).map_err(|_| BinaryError::Damaged)
