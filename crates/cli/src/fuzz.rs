@@ -104,7 +104,10 @@ fn fuzzer(args: &Args) -> Result<Fuzzer> {
         Ok(target)
     };
     let (names, occasional) = match &args.platform[..] {
-        [] => (Target::compiled_tiers(), vec!["unspecialized"]),
+        [] => {
+            let narrow = Target::compiled_tiers().contains(&"sse2").then_some("tuned-sse2");
+            (Target::compiled_tiers(), narrow.into_iter().chain(["unspecialized"]).collect())
+        }
         names => (names.iter().map(String::as_str).collect(), Vec::new()),
     };
     let all = |names: Vec<&str>| names.into_iter().map(usable).collect::<Result<Vec<_>>>();

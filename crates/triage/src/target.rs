@@ -32,6 +32,7 @@ impl Target {
             "reference" | "baseline" | "optimized" => tier(name).without("ADAMANT_ISA"),
             "avx2" | "sse2" => tier("optimized").with("ADAMANT_ISA", name),
             "tuned" => tier("optimized").with("ADAMANT_PLAN", "0"),
+            "tuned-sse2" => tier("optimized").with("ADAMANT_PLAN", "1").with("ADAMANT_ISA", "sse2"),
             "unspecialized" => tier("optimized").with("ADAMANT_SPECIALIZE", "off"),
             _ => return None,
         })

@@ -84,7 +84,8 @@ impl Generator {
     /// A table of constants, as lookups and filters have.
     fn table(&mut self, scope: &mut Scope) -> Node {
         let (ty, length) = (self.any_type().scalar.into(), self.random.pick(&[4, 8, 16, 20, 32]));
-        let values: Vec<_> = (0..length).map(|_| self.constant(ty)).collect();
+        // Clang's `NAN` is no constant expression, though the specification says that it is.
+        let values: Vec<_> = (0..length).map(|_| self.constant(ty).replace("NAN", "0")).collect();
         scope.places.extend(vec![Place::new("table[#]", ty).below(length).uniform_if(true); 3]);
         Node::text(format!("constant {ty} table[{length}] = {{ {} }};", values.join(", ")))
     }

@@ -62,7 +62,7 @@ impl Generator {
             self.source_image(&mut parameters, &mut scope);
             self.target_image(&mut parameters, &mut scope);
         }
-        if plain && self.random.chance(if self.matrix.is_some() { 20 } else { 8 }) {
+        if plain && self.random.chance(if self.matrix.is_some() { 12 } else { 4 }) {
             let ballast = Object::buffer(Scalar::ULong.into(), BALLAST_BYTES / 8, Data::default());
             self.case.memory.insert("ballast".into(), ballast);
             self.pass(

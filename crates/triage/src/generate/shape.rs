@@ -66,10 +66,10 @@ impl Shape {
     }
 }
 
-/// The far offsets make ids cross 2³¹ and 2³².
+/// The far offsets make ids cross 2³⁰, 2³¹ and 2³².
 pub(super) fn offsets(random: &mut Random, axes: usize) -> Vec<u64> {
-    let choices = [(4, 0), (4, 3), (4, 16), (2, 1000), (1, (1 << 31) - 9), (1, (1 << 32) - 9)];
-    (0..axes).map(|_| random.weighted(&choices)).collect()
+    let far = (1 << random.between(30, 32)) - random.pick(&[9, 9, 7000]);
+    (0..axes).map(|_| random.weighted(&[(4, 0), (4, 3), (4, 16), (2, 1000), (3, far)])).collect()
 }
 
 /// `coordinate(first) + size(first) * (coordinate(first + 1) + …)`
