@@ -80,21 +80,26 @@ const fn ones(bytes: usize) -> u64 {
 }
 
 impl<'a> Group<'a> {
+    /// The target of an access that is plainly allowed.
+    #[inline(always)]
+    fn resolve_plain(&self, attempt: Attempt) -> Option<Target<'a>> {
+        let index = (attempt.pointer >> abi::TAG_SHIFT) as usize;
+        let object = self.launch.objects.all.get(index)?;
+        let offset = (attempt.pointer & ((1 << abi::TAG_SHIFT) - 1)).wrapping_sub(object.start);
+        let is_reading = matches!(attempt.class, Class::Read | Class::AtomicRead);
+        let is_plain = offset < object.size
+            && offset + attempt.size <= object.size
+            && offset & (attempt.align - 1) | u64::from(attempt.origin) == 0
+            && if is_reading { object.is_readable } else { object.is_writable };
+        is_plain.then_some(Target { index, object, offset, is_watched: true })
+    }
+
     #[inline(always)]
     pub fn resolve(&mut self, attempt: Attempt) -> Option<Target<'a>> {
-        // Only small values cross the call, so that the usual path keeps all of this in registers.
-        let index = (attempt.pointer >> abi::TAG_SHIFT) as usize;
-        if let Some(object) = self.launch.objects.all.get(index) {
-            let offset = (attempt.pointer & ((1 << abi::TAG_SHIFT) - 1)).wrapping_sub(object.start);
-            let is_reading = matches!(attempt.class, Class::Read | Class::AtomicRead);
-            if offset < object.size
-                && offset + attempt.size <= object.size
-                && offset & (attempt.align - 1) | u64::from(attempt.origin) == 0
-                && if is_reading { object.is_readable } else { object.is_writable }
-            {
-                return Some(Target { index, object, offset, is_watched: true });
-            }
+        if let Some(target) = self.resolve_plain(attempt) {
+            return Some(target);
         }
+        // Only small values cross the call, so that the usual path keeps all of this in registers.
         let Attempt { class, place, pointer, size, align, origin } = attempt;
         let (index, is_watched) =
             self.resolve_doubtful(class, place, pointer, (size, align), origin)?;
@@ -114,6 +119,7 @@ impl<'a> Group<'a> {
         origin: Origin,
     ) -> Option<(u32, bool)> {
         let attempt = Attempt { class, place, pointer, size, align, origin };
+        self.charge();
         let index = self.launch.objects.find(attempt.pointer);
         let object = &self.launch.objects.all[index];
         let offset = abi::untagged(attempt.pointer).wrapping_sub(object.start);
@@ -172,6 +178,34 @@ impl<'a> Group<'a> {
                 Datum { bits: read::<N>(target.address()), unset, origin }
             },
         }
+    }
+
+    /// A load, if there can be nothing to report or record.
+    #[inline(always)]
+    pub fn load_quietly<const N: usize>(
+        &mut self,
+        site: Site,
+        pointer: u64,
+        origin: Origin,
+    ) -> Option<Datum> {
+        let target = self.resolve_plain(attempt::<N>(Class::Read, site, pointer, origin))?;
+        target.object.watch.is_none().then(|| self.peek::<N>(target))
+    }
+
+    /// Makes a store if there can be nothing to report or record, and returns whether it did.
+    #[inline(always)]
+    pub fn store_quietly<const N: usize>(
+        &mut self,
+        site: Site,
+        pointer: u64,
+        origin: Origin,
+        datum: Datum,
+    ) -> bool {
+        let target = self.resolve_plain(attempt::<N>(Class::Write, site, pointer, origin));
+        let private = target.filter(|target| target.object.space == Space::Private);
+        private
+            .map(|target| self.item().private().storage.store::<N>(target.position(), datum))
+            .is_some()
     }
 
     #[inline(always)]
@@ -327,6 +361,7 @@ impl<'a> Group<'a> {
         expected: u64,
     ) -> Datum {
         let (code, place) = (site.detail() & !abi::WIDE, site.place());
+        self.charge();
         let op = AtomicOp::iter().nth(code as usize);
         let is_exchange = op == Some(AtomicOp::Exchange);
         let class = if code == abi::ATOMIC_LOAD { Class::AtomicRead } else { Class::Update };

@@ -23,8 +23,8 @@ const TURN: u64 = 1 << 20;
 /// Each work-item that is interrupted keeps its memory, so a turn is at least this long for each byte.
 const STEPS_FOR_BYTE: u64 = 64;
 
-/// What a switch between work-items counts as.
-const SWITCH_STEPS: u64 = 16;
+/// What a switch between work-items, an atomic or a fault counts as.
+const SLOW_STEPS: u64 = 32;
 
 /// How many of its latest writes a work-item remembers.
 const REMEMBERED_WRITES: usize = 32;
@@ -225,7 +225,7 @@ impl<'a> Group<'a> {
             self.launch.global_id(queries[Query::GroupId as usize], local_id);
         self.view.own = self.now | self.view.stamps.identity(self.number, index);
         self.view.sub_group_barrier = self.sub_group_barriers[index / SUB_GROUP];
-        self.steps += SWITCH_STEPS;
+        self.steps += SLOW_STEPS;
         let left = self.launch.checker.steps.saturating_sub(self.steps_taken());
         let turn = TURN.max(STEPS_FOR_BYTE * self.launch.request.kernel.variables.private_bytes);
         self.refuel(left.min(turn) as i64);
@@ -239,6 +239,11 @@ impl<'a> Group<'a> {
     fn refuel(&mut self, fuel: i64) {
         self.steps = self.steps_taken().wrapping_add_signed(fuel);
         self.registers.fuel = fuel;
+    }
+
+    /// Counts something slow, so that the budget bounds the time too.
+    pub fn charge(&mut self) {
+        self.registers.fuel -= SLOW_STEPS as i64;
     }
 
     /// The running work-item may be waiting for another, so its turn is cut short.

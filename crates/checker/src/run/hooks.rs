@@ -47,7 +47,7 @@ pub fn hook_address(hook: Hook) -> u64 {
         Hook::Barrier => barrier as *const (),
         Hook::Shuffle => shuffle as *const (),
         Hook::Atomic => hook!(|group, site, pointer, origins, bits, expected| {
-            let operand = Datum { bits, unset: 0, origin: (origins >> 16) as Origin };
+            let operand = stored(origins, bits, 0);
             let old = group.atomic(site, pointer, origins as Origin, operand, expected);
             group.give(old)
         }),
@@ -78,14 +78,27 @@ impl Group<'_> {
     }
 }
 
+/// Most accesses need few registers, so the rest have a function of their own.
 extern "C" fn load<const N: usize>(
     group: &mut Group,
     site: Site,
     pointer: u64,
     origin: u64,
 ) -> u64 {
-    let datum = group.load::<N>(site, pointer, origin as Origin);
-    group.give(datum)
+    #[inline(never)]
+    extern "C" fn rest<const N: usize>(
+        group: &mut Group,
+        site: Site,
+        pointer: u64,
+        origin: u64,
+    ) -> u64 {
+        let datum = group.load::<N>(site, pointer, origin as Origin);
+        group.give(datum)
+    }
+    match group.load_quietly::<N>(site, pointer, origin as Origin) {
+        Some(datum) => group.give(datum),
+        None => rest::<N>(group, site, pointer, origin),
+    }
 }
 
 extern "C" fn store<const N: usize, const IS_POINTER: bool>(
@@ -96,9 +109,32 @@ extern "C" fn store<const N: usize, const IS_POINTER: bool>(
     bits: u64,
     unset: u64,
 ) -> u64 {
-    let datum = Datum { bits, unset, origin: (origins >> 16) as Origin };
-    group.store::<N, IS_POINTER>(site, pointer, origins as Origin, datum);
-    0
+    #[inline(never)]
+    extern "C" fn rest<const N: usize, const IS_POINTER: bool>(
+        group: &mut Group,
+        site: Site,
+        pointer: u64,
+        origins: u64,
+        bits: u64,
+        unset: u64,
+    ) -> u64 {
+        group.store::<N, IS_POINTER>(
+            site,
+            pointer,
+            origins as Origin,
+            stored(origins, bits, unset),
+        );
+        0
+    }
+    match group.store_quietly::<N>(site, pointer, origins as Origin, stored(origins, bits, unset)) {
+        true => 0,
+        false => rest::<N, IS_POINTER>(group, site, pointer, origins, bits, unset),
+    }
+}
+
+#[inline(always)]
+fn stored(origins: u64, bits: u64, unset: u64) -> Datum {
+    Datum { bits, unset, origin: (origins >> 16) as Origin }
 }
 
 unsafe extern "C" fn pause(group: *mut Group, site: Site) -> u64 {

@@ -87,6 +87,7 @@ impl<'a> Group<'a> {
 
     /// Makes a finding, unless it is a repeat. `describe` is given the title of the object.
     fn report(&mut self, repeat: Repeat, describe: impl FnOnce(&Self, &str) -> Words) {
+        self.charge();
         if !self.kept.reported.insert(repeat) {
             return;
         }
@@ -136,6 +137,8 @@ impl<'a> Group<'a> {
 
     pub fn report_bounds(&mut self, attempt: Attempt, object: usize, offset: i64) {
         let Attempt { class, place, .. } = attempt;
+        // Only a wild pointer strays from one of those.
+        let object = if self.variable(object).is_library { 0 } else { object };
         self.report((Kind::OutOfBounds, place, object, class as u64), |this, title| {
             let (access, address) = (class.noun(), abi::untagged(attempt.pointer));
             let (size, whole) = (bytes(attempt.size), &this.launch.objects.all[object]);

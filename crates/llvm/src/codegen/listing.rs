@@ -38,7 +38,7 @@ impl Llvm {
         if !empty.contains(&format!("--{}", chip.processor())) {
             return Err(Error::UnknownChip { library: self.name.clone(), chip: chip.to_string() });
         }
-        self.listing(text, machine.0, TRIPLE, Effort::Full)
+        self.listing(text, machine.0, TRIPLE, Effort::Unrolling)
     }
 
     fn listing(
