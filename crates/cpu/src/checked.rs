@@ -223,8 +223,9 @@ impl Stream for CheckedStream {
         let launch = Launch::new(self.checker, request)?;
         let pace = ITEM_NANOS * local.iter().product::<u64>();
         // SAFETY: the entry is this kernel's, and the runtime has checked the arguments.
-        let outcome =
-            self.crew.run(launch.group_count(), pace, &|groups, _| unsafe { launch.run(groups) });
+        let outcome = self.crew.run(launch.group_count(), pace, &|groups, _| unsafe {
+            launch.run(groups.end - groups.start)
+        });
         printer.flush();
         outcome.map(drop)
     }

@@ -29,6 +29,8 @@ pub struct Rewriter<'r, 'u> {
     pub base: Value,
     /// Where the instruction being rewritten is.
     pub loc: Loc,
+    /// The variables whose addresses might outlive them.
+    dying: Vec<Tag>,
     values: SecondaryMap<Value, Option<Shadowed>>,
     blocks: SecondaryMap<Block, Option<Block>>,
 }
@@ -49,6 +51,7 @@ pub fn rewrite(unit: &mut Unit, id: FuncId) -> Function {
     let (group, base) = (function.params()[0], function.params()[1]);
     unit.places.begin(id, plain_name(source), source.loc);
     let mut rewriter = Rewriter {
+        dying: unit.escaping(id),
         unit,
         id,
         source,
@@ -66,6 +69,16 @@ pub fn rewrite(unit: &mut Unit, id: FuncId) -> Function {
 }
 
 impl Unit<'_> {
+    fn escaping(&self, id: FuncId) -> Vec<Tag> {
+        let function = &self.module.functions[id];
+        let stored = function.placed_insts().filter(|inst| matches!(inst.op, Op::Store(_)));
+        let mut given =
+            stored.map(|inst| function.ty(inst.args[1])).chain(function.results.clone());
+        let leaks = given.any(|ty| matches!(ty.space(), Some(Space::Private | Space::Generic)));
+        let tags = self.tags[id].values().copied();
+        tags.filter(|&tag| leaks && !is_builtin(function) && self.variables[tag].size > 0).collect()
+    }
+
     pub(super) fn result_types(&self, id: FuncId) -> Vec<Type> {
         let results = self.module.functions[id].results.iter().enumerate();
         let carriers = |(index, &ty)| carriers(ty, self.flow.result_may_be_unset(id, index));
@@ -199,6 +212,9 @@ impl Rewriter<'_, '_> {
                 self.builder.branch(condition.value, taken, other);
             }
             Terminator::Return(values) => {
+                for tag in self.dying.clone() {
+                    self.hook(Hook::Unset, tag.into(), &[]);
+                }
                 let mut results = Values::new();
                 for (index, &value) in values.iter().enumerate() {
                     self.send(

@@ -1,8 +1,6 @@
 //! Runs each work-item of a group on a stack of its own.
 #![allow(unsafe_code)]
 
-use std::ops::Range;
-
 use adamant_compiler::float_mode::DefaultMode;
 use adamant_runtime::device::DeviceError;
 use corosensei::stack::{STACK_ALIGNMENT, Stack, StackPointer};
@@ -67,7 +65,11 @@ impl Worker {
 
     /// # Safety
     /// As for [`Launch::run`].
-    pub unsafe fn run(mut self, launch: &Launch, numbers: Range<u64>) -> Result<Self, DeviceError> {
+    pub unsafe fn run(
+        mut self,
+        launch: &Launch,
+        numbers: impl Iterator<Item = u64>,
+    ) -> Result<Self, DeviceError> {
         let _mode = DefaultMode::enter();
         let mut state = Group::new(launch, std::mem::take(&mut self.kept));
         let (group, mut fibres) = (&raw mut state, Fibres::default());

@@ -24,8 +24,8 @@ mod report;
 mod storage;
 
 use std::ffi::CStr;
-use std::ops::Range;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use adamant_runtime::device::{Argument, DeviceError, NdRange, Restriction};
 use adamant_runtime::sync::Mutex;
@@ -60,6 +60,7 @@ pub struct Launch<'a> {
     checker: &'a Checker,
     request: Request<'a>,
     groups: [u64; 3],
+    started: AtomicU64,
     objects: Objects,
     stamps: Stamps,
     log: Log,
@@ -82,6 +83,7 @@ impl<'a> Launch<'a> {
             checker,
             request,
             groups,
+            started: AtomicU64::new(0),
             stamps: stamps.ok_or_else(too_large)?,
             objects: Objects::new(&checker.allocations, &request)?,
             log: Log::default(),
@@ -94,13 +96,16 @@ impl<'a> Launch<'a> {
         self.groups.iter().product()
     }
 
-    /// Runs the work-groups with these numbers, where x varies fastest, on this thread.
+    /// Runs this many more work-groups on this thread. They start in order, so that one that waits
+    /// for an earlier one does not wait for long.
     ///
     /// # Safety
     /// The request's entry must be its kernel's, and its arguments must suit that kernel. They and
     /// the kernel's variables must be valid memory.
     #[allow(unsafe_code)]
-    pub unsafe fn run(&self, groups: Range<u64>) -> Result<(), DeviceError> {
+    pub unsafe fn run(&self, count: u64) -> Result<(), DeviceError> {
+        let groups = (0..count).map(|_| self.started.fetch_add(1, Ordering::Relaxed));
+        let groups = groups.take_while(|&number| number < self.group_count());
         let idle = self.idle.lock().pop();
         let worker = idle.map_or_else(|| Worker::new(self), Ok)?;
         // SAFETY: the caller's promise is the same.

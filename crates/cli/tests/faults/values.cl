@@ -53,6 +53,14 @@ late:
 kernel void missing_return(global int *out) {
     out[ID] = sign_of(ID); // uninitialized
 }
+int *cell(int *outer) {
+    int inner = *outer;
+    return EITHER(&inner, outer);
+}
+kernel void ended_life(global int *out) {
+    int outer = 1;
+    out[ID] = *cell(&outer); // uninitialized inner
+}
 kernel void rest_of_array(global int *out) {
     int a[4] EITHER(, = {1});
     a[0] = 1;
