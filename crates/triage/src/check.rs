@@ -3,6 +3,9 @@
 use crate::case::{Data, Object, Scalar, Tolerance};
 use crate::{Case, Outcome, Report};
 
+/// The characters of a wrong output that are quoted.
+const SHOWN_OUTPUT: usize = 1000;
+
 /// Each way in which a run fell short, in words. A run that passed has none.
 pub fn failures(case: &Case, report: &Report) -> Vec<String> {
     let results = match (&report.outcome, &case.expect_build_error) {
@@ -17,10 +20,19 @@ pub fn failures(case: &Case, report: &Report) -> Vec<String> {
     let memory = case.memory.iter().filter_map(|(name, object)| {
         difference(name, object, object.expect.as_ref()?, &results.memory[name])
     });
-    let output = (case.expect_output.iter())
-        .filter(|expected| sorted_lines(expected) != sorted_lines(&report.output))
-        .map(|expected| format!("printed {:?}, expected {expected:?}", report.output));
+    let output =
+        case.expect_output.as_ref().and_then(|expected| misprint(expected, &report.output));
     memory.chain(output).collect()
+}
+
+/// What is wrong with what was printed, whose lines may come in any order.
+pub(crate) fn misprint(expected: &str, got: &str) -> Option<String> {
+    let shorten = |text: &str| match text.char_indices().nth(SHOWN_OUTPUT) {
+        Some((end, _)) => format!("{:?}…", &text[..end]),
+        None => format!("{text:?}"),
+    };
+    (sorted_lines(expected) != sorted_lines(got))
+        .then(|| format!("printed {}, expected {}", shorten(got), shorten(expected)))
 }
 
 fn sorted_lines(text: &str) -> Vec<&str> {
@@ -36,16 +48,26 @@ fn difference(name: &str, object: &Object, expected: &Data, bytes: &[u8]) -> Opt
         .filter_map(|((got, expected), cell)| Some((cell, got, expected?)))
         .filter(|&(_, got, expected)| !object.tolerance.accepts(scalar, got, expected));
     let (cell, got, expected) = wrong.next()?;
-    let each = object.cells_each();
+    Some(describe_cell(name, object, cell, [got, expected], wrong.count() + 1))
+}
+
+/// Says where one of `count` wrong cells is, what it holds and what it should.
+pub(crate) fn describe_cell(
+    name: &str,
+    object: &Object,
+    cell: u64,
+    [got, expected]: [u64; 2],
+    count: usize,
+) -> String {
+    let (each, scalar) = (object.cells_each(), object.scalar());
     let part = if each == 1 { String::new() } else { format!(".s{:x}", cell % each) };
-    Some(format!(
-        "{name}[{}]{part} is {}, expected {} ({} of {} values differ)",
+    format!(
+        "{name}[{}]{part} is {}, expected {} ({count} of {} values differ)",
         cell / each,
         scalar.show(got),
         scalar.show(expected),
-        wrong.count() + 1,
         object.cells(),
-    ))
+    )
 }
 
 impl Tolerance {

@@ -315,11 +315,7 @@ impl Session {
                 let made = memory::Sampler::create(&self.context, normalized, addressing, filter)?;
                 kept.insert(made).get().expose_provenance().to_ne_bytes().into()
             }
-            Argument::Bytes(bytes) => bytes.clone(),
-            Argument::Value(element, values) => {
-                let padded = values.iter().copied().chain([0]).take(element.cells() as usize);
-                element.scalar.encode(padded)
-            }
+            Argument::Bytes(_) | Argument::Value(..) => argument.bytes().unwrap_or_default(),
         };
         // SAFETY: the pointer and the size are those of `bytes`.
         unsafe { set_kernel_arg(kernel.get(), index, bytes.len(), bytes.as_ptr().cast()) }?;
@@ -350,11 +346,15 @@ impl Session {
     }
 }
 
-fn padded(sizes: &[u64]) -> [usize; 3] {
+pub(crate) fn padded(sizes: &[u64]) -> [usize; 3] {
     std::array::from_fn(|axis| sizes.get(axis).map_or(1, |&size| size as usize))
 }
 
-fn describe_image(image: Image, size: &[u64], buffer: cl_mem) -> (cl_image_format, cl_image_desc) {
+pub(crate) fn describe_image(
+    image: Image,
+    size: &[u64],
+    buffer: cl_mem,
+) -> (cl_image_format, cl_image_desc) {
     let [width, second, third] = padded(size);
     let (height, depth, layers) = match image.kind {
         ImageKind::LineArray => (1, 1, second),

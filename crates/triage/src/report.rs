@@ -76,6 +76,26 @@ pub struct Device {
     pub memory_bytes: u64,
 }
 
+impl Report {
+    pub fn results(&self) -> Option<&Results> {
+        match &self.outcome {
+            Outcome::Finished(results) => Some(results),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Stage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Starting => f.write_str("while starting"),
+            Self::Building => f.write_str("while building"),
+            Self::Launching(index) => write!(f, "in launch {}", index + 1),
+            Self::Finishing => f.write_str("while finishing"),
+        }
+    }
+}
+
 impl Device {
     /// The text in which a platform's name is looked for.
     pub fn label(&self) -> String {

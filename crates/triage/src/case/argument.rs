@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use strum::{Display, EnumString, VariantNames};
+use strum::{Display, EnumString, FromRepr, VariantNames};
 
 use super::data::{hex_words, parse_hex, words};
 use super::{Element, Scalar, word};
@@ -31,7 +31,8 @@ pub struct Sampler {
 }
 
 /// Discriminants are OpenCL's constants.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantNames)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantNames, FromRepr)]
+#[repr(u32)]
 #[strum(serialize_all = "snake_case")]
 pub enum Addressing {
     None = 0x1130,
@@ -42,11 +43,26 @@ pub enum Addressing {
 }
 
 /// Discriminants are OpenCL's constants.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantNames)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantNames, FromRepr)]
+#[repr(u32)]
 #[strum(serialize_all = "snake_case")]
 pub enum Filter {
     Nearest = 0x1140,
     Linear,
+}
+
+impl Argument {
+    /// What is passed, if it is passed by value.
+    pub fn bytes(&self) -> Option<Vec<u8>> {
+        match self {
+            Self::Bytes(bytes) => Some(bytes.clone()),
+            Self::Value(element, values) => {
+                let padded = values.iter().copied().chain([0]).take(element.cells() as usize);
+                Some(element.scalar.encode(padded))
+            }
+            _ => None,
+        }
+    }
 }
 
 impl FromStr for Argument {
@@ -72,7 +88,7 @@ impl FromStr for Argument {
             }
             [ty, ref values @ ..] => {
                 let element: Element = ty.parse()?;
-                if values.len() != element.width.into() {
+                if values.len() != usize::from(element.width) {
                     let (width, given) = (element.width, values.len());
                     return Err(format!("{element} takes {width} values, but {given} are given"));
                 }

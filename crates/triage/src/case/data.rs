@@ -52,6 +52,19 @@ impl Data {
         Self::Values(runs)
     }
 
+    /// The shortest readable form of some bytes.
+    pub fn of_bytes(bytes: Vec<u8>, scalar: Scalar) -> Self {
+        /// Longer lists are given in hexadecimal.
+        const LISTED_RUNS: usize = 4096;
+        let cells = || scalar.decode(&bytes);
+        let changes = cells().zip(cells().skip(1)).filter(|(a, b)| a != b);
+        match changes.take(LISTED_RUNS).count() {
+            0 => Self::Repeat(vec![Run { value: cells().next().or(Some(0)), count: 1 }]),
+            LISTED_RUNS => Self::Hex(bytes),
+            _ => Self::list(cells().map(Some)),
+        }
+    }
+
     /// The cells in order, which for a generator never end.
     pub fn cells(&self, scalar: Scalar) -> Box<dyn Iterator<Item = Option<u64>> + '_> {
         let expand = |run: &Run| iter::repeat_n(run.value, run.count as usize);

@@ -1,6 +1,6 @@
 //! The kinds and formats of images. Discriminants are OpenCL's constants.
 
-use strum::{Display, EnumString, VariantNames};
+use strum::{Display, EnumString, FromRepr, VariantNames};
 
 use super::Scalar;
 
@@ -11,7 +11,8 @@ pub struct Image {
     pub channel_type: ChannelType,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantNames)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantNames, FromRepr)]
+#[repr(u32)]
 pub enum ImageKind {
     #[strum(serialize = "2d")]
     Plane = 0x10f1,
@@ -27,7 +28,8 @@ pub enum ImageKind {
     LineBuffer,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantNames)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantNames, FromRepr)]
+#[repr(u32)]
 #[strum(serialize_all = "lowercase")]
 pub enum ChannelOrder {
     R = 0x10b0,
@@ -51,7 +53,8 @@ pub enum ChannelOrder {
     Abgr,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantNames)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantNames, FromRepr)]
+#[repr(u32)]
 #[strum(serialize_all = "snake_case")]
 pub enum ChannelType {
     SnormInt8 = 0x10d0,

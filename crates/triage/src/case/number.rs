@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use adamant_outline::Number;
 use half::f16;
 use strum::{Display, EnumIter, EnumString, VariantNames};
 
@@ -126,6 +127,24 @@ impl Scalar {
 
     pub fn encode(self, values: impl Iterator<Item = u64>) -> Vec<u8> {
         values.flat_map(|bits| bits.to_le_bytes().into_iter().take(self.bytes())).collect()
+    }
+}
+
+impl From<Number> for Scalar {
+    fn from(number: Number) -> Self {
+        match number {
+            Number::Char => Self::Char,
+            Number::Bool | Number::UChar => Self::UChar,
+            Number::Short => Self::Short,
+            Number::UShort => Self::UShort,
+            Number::Int => Self::Int,
+            Number::UInt => Self::UInt,
+            Number::Long => Self::Long,
+            Number::ULong => Self::ULong,
+            Number::Half => Self::Half,
+            Number::Float => Self::Float,
+            Number::Double => Self::Double,
+        }
     }
 }
 

@@ -270,9 +270,10 @@ fn object_name(name: &str) -> Result<String, String> {
 
 /// Headers are written into a scratch folder, which a path must not leave on any system.
 fn header_path(path: &str) -> Result<String, String> {
-    let is_plain =
-        |part: &str| !matches!(part, "" | "." | "..") && !part.contains(['\\', ':', '\0']);
-    require(path.split('/').all(is_plain), "a header's path is relative, with no `..`")?;
+    require(
+        adamant_outline::headers::is_relative(path),
+        "a header's path is relative, with no `..`",
+    )?;
     Ok(path.into())
 }
 

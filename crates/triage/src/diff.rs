@@ -1,0 +1,414 @@
+//! Running a case on several platforms, and deciding whose fault any difference is.
+
+use std::{fmt, io};
+
+use adamant_findings::Finding;
+use adamant_outline::options;
+use serde::{Deserialize, Serialize};
+use strum::Display;
+
+use crate::failure::{first_error, last_words};
+use crate::reference::{Comparison, Expectation, Reference};
+use crate::{
+    Case, Device, Failure, Outcome, Report, Runner, Stage, Subject, Target, check, process,
+};
+
+/// The newest version of a saved table.
+pub const TABLE_VERSION: u32 = 1;
+
+pub(crate) const UNOPTIMIZED: &str = "-cl-opt-disable";
+
+/// A failure is run this often in all, to see whether it comes every time.
+const CONFIRMATIONS: u32 = 3;
+
+/// How many of a failed run's last lines are kept.
+const OUTPUT_LINES: usize = 20;
+
+pub struct Differ {
+    pub runner: Runner,
+    pub reference: Reference,
+    /// How often each platform is run, at the least.
+    pub repeats: u32,
+    pub jobs: usize,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Table {
+    pub version: u32,
+    /// The same for the same source, options, launches and data.
+    pub case: String,
+    pub system: String,
+    pub verdict: Verdict,
+    /// The verdict in a sentence.
+    pub summary: String,
+    pub findings: Vec<Finding>,
+    pub rows: Vec<Row>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    Agreed,
+    /// The kernel is invalid or has undefined behaviour, or the case expects the wrong thing.
+    Kernel,
+    Platform,
+    Undecided,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Row {
+    pub platform: String,
+    pub device: Option<Device>,
+    pub optimized: bool,
+    pub status: Status,
+    pub detail: String,
+    /// The end of the build log, or of what a failed process wrote.
+    pub output: String,
+    pub stack: Vec<String>,
+    pub runs: u32,
+    pub failed_runs: u32,
+    /// Of the results' bytes.
+    pub digest: Option<String>,
+    /// Present if the platform is to blame.
+    #[serde(skip)]
+    pub blame: Option<Blame>,
+}
+
+/// How to make a platform fail.
+#[derive(Clone)]
+pub struct Blame {
+    pub target: Target,
+    is_unoptimized: bool,
+    /// The kernel has errors, but the platform fails before it could run it.
+    builds_only: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "lowercase")]
+pub enum Status {
+    Agrees,
+    #[strum(serialize = "wrong value")]
+    WrongValue,
+    /// Its results are others, and nothing says which are right.
+    Differs,
+    Rejected,
+    Crash,
+    Hang,
+    /// A call gave an error.
+    Error,
+    Unsupported,
+}
+
+impl Blame {
+    /// The case as it must be to fail.
+    pub fn apply(&self, case: &Case) -> Case {
+        let mut case = if self.builds_only { case.without_launches() } else { case.clone() };
+        if self.is_unoptimized {
+            case.options = options::with(&case.options, UNOPTIMIZED);
+        }
+        case
+    }
+}
+
+impl Differ {
+    /// With `also_unoptimized`, each platform gets a second row.
+    pub fn compare(
+        &self,
+        subject: &Subject,
+        targets: &[Target],
+        also_unoptimized: bool,
+    ) -> io::Result<Table> {
+        let case = subject.numbered();
+        let expectation = self.reference.consult(&case)?;
+        let is_unoptimized = options::split(&case.options).contains(&UNOPTIMIZED);
+        let modes = if also_unoptimized && !is_unoptimized { &[false, true][..] } else { &[false] };
+        let tasks: Vec<_> = (targets.iter())
+            .flat_map(|target| {
+                modes.iter().map(|&is_unoptimized| Blame {
+                    target: target.clone(),
+                    is_unoptimized,
+                    builds_only: false,
+                })
+            })
+            .collect();
+        let mut rows = Vec::new();
+        for tasks in tasks.chunks(self.jobs) {
+            rows.extend(process::in_parallel(tasks, |task| self.row(&expectation, task))?);
+        }
+        rows.iter_mut().for_each(|row| row.optimized &= !is_unoptimized);
+        if expectation.results().is_none() {
+            mark_differences(&mut rows);
+        }
+
+        let mut findings = expectation.findings.findings.clone();
+        for finding in &mut findings {
+            finding.rename_files(|file| match file.split_once("/include/") {
+                Some((_, header)) => header.into(),
+                None => file.replace("<source>", &subject.path),
+            });
+        }
+        let (verdict, summary) = decide(&expectation, &findings, &rows);
+        let identity = Case { about: String::new(), ..subject.case.clone() }.without_expectations();
+        let (case, system) =
+            (digest([identity.to_file().replace('\r', "").as_bytes()]), process::describe_system());
+        Ok(Table { version: TABLE_VERSION, case, system, verdict, summary, findings, rows })
+    }
+
+    fn row(&self, expectation: &Expectation, task: &Blame) -> io::Result<Row> {
+        let mut row = self.attempt(expectation, task)?;
+        let is_rerun = |row: &Row| row.blame.is_some() && row.status != Status::Hang;
+        while row.runs < self.repeats.max(if is_rerun(&row) { CONFIRMATIONS } else { 1 }) {
+            let next = self.attempt(expectation, task)?;
+            let (runs, failed_runs) = (row.runs + 1, row.failed_runs + next.failed_runs);
+            row = Row { runs, failed_runs, ..if row.failed_runs > 0 { row } else { next } };
+        }
+        Ok(row)
+    }
+
+    fn attempt(&self, expectation: &Expectation, task: &Blame) -> io::Result<Row> {
+        let (case, target) = (task.apply(&expectation.case), &task.target);
+        let report = self.runner.run(case.to_file().as_bytes(), target)?;
+        if let (Stage::Starting, Outcome::Failed(reason), None) =
+            (report.stage, &report.outcome, &report.device)
+        {
+            return Err(io::Error::other(format!(
+                "cannot use the platform {}: {reason}",
+                target.name
+            )));
+        }
+        let (status, detail) = judge(expectation, &report, target)?;
+        let is_valid = !matches!(expectation.report.outcome, Outcome::Rejected(_));
+        let is_to_blame = match status {
+            Status::Agrees | Status::Differs | Status::Unsupported | Status::Error => false,
+            Status::Rejected => is_valid,
+            Status::WrongValue => {
+                expectation.is_clean() && !shares_mistake(expectation, &report, target)?
+            }
+            Status::Crash | Status::Hang => {
+                expectation.is_clean() || !Failure::of(&report).needs_clean_kernel()
+            }
+        };
+        let mut blame = is_to_blame.then(|| task.clone());
+        if matches!(status, Status::Crash | Status::Hang) && !is_to_blame {
+            let bare = self.runner.run(case.without_launches().to_file().as_bytes(), target)?;
+            let fails = matches!(bare.outcome, Outcome::Crashed(_) | Outcome::Hung(_));
+            blame = fails.then(|| Blame { builds_only: true, ..task.clone() });
+        }
+        let output = match &report.outcome {
+            Outcome::Finished(_) | Outcome::Unsupported(_) => "",
+            Outcome::Rejected(log) => log,
+            _ => &report.messages,
+        };
+        let lines: Vec<_> = output.trim_end().lines().collect();
+        Ok(Row {
+            platform: report
+                .device
+                .as_ref()
+                .filter(|_| !target.is_adamant)
+                .map_or(target.name.clone(), |it| it.platform.clone()),
+            optimized: !task.is_unoptimized,
+            status,
+            detail,
+            output: lines[lines.len().saturating_sub(OUTPUT_LINES)..].join("\n"),
+            runs: 1,
+            failed_runs: u32::from(!matches!(status, Status::Agrees | Status::Unsupported)),
+            digest: report.results().map(|it| digest(it.memory.values().map(Vec::as_slice))),
+            blame,
+            device: report.device,
+            stack: report.stack,
+        })
+    }
+}
+
+/// What a case expects comes before what the reference gives.
+fn judge(
+    expectation: &Expectation,
+    report: &Report,
+    target: &Target,
+) -> io::Result<(Status, String)> {
+    let case = &expectation.case;
+    let wrong = if expectation.findings.first_error().is_some() {
+        Status::Differs
+    } else {
+        Status::WrongValue
+    };
+    let unmet = check::failures(case, report).into_iter().next();
+    Ok(match (&report.outcome, unmet) {
+        (Outcome::Finished(_), Some(unmet)) => (wrong, unmet),
+        (Outcome::Rejected(_), None) => (Status::Agrees, "rejected, as the case expects".into()),
+        (Outcome::Finished(_), None) => {
+            match expectation.compare(report, target, |it| it.expect.is_none())? {
+                Comparison::Equal => {
+                    (Status::Agrees, if case.launches.is_empty() { "built" } else { "" }.into())
+                }
+                Comparison::Allowed => {
+                    (Status::Agrees, "differs only as the specification allows".into())
+                }
+                Comparison::Wrong(mistake) => (wrong, mistake.description),
+            }
+        }
+        (Outcome::Rejected(log), _) => (Status::Rejected, first_error(log).into()),
+        (Outcome::Unsupported(_), _) => (Status::Unsupported, report.outcome.to_string()),
+        (Outcome::Failed(reason), _) => (Status::Error, reason.clone()),
+        (Outcome::Hung(_), _) => (Status::Hang, format!("{}, {}", report.outcome, report.stage)),
+        (Outcome::Crashed(ending), _) => {
+            let words = last_words(&report.messages).map_or(String::new(), |it| format!(": {it}"));
+            (Status::Crash, format!("{ending}, {}{words}", report.stage))
+        }
+    })
+}
+
+/// Whether the reference falls short of what the case expects too, and in the same way.
+fn shares_mistake(expectation: &Expectation, report: &Report, target: &Target) -> io::Result<bool> {
+    Ok(!check::failures(&expectation.case, &expectation.report).is_empty()
+        && !matches!(expectation.compare(report, target, |_| true)?, Comparison::Wrong(_)))
+}
+
+/// With no reference, results can only be compared with the first.
+fn mark_differences(rows: &mut [Row]) {
+    let mut finished =
+        rows.iter_mut().filter(|row| row.status == Status::Agrees && row.digest.is_some());
+    let Some(first) = finished.next() else { return };
+    for row in finished.filter(|row| row.digest != first.digest) {
+        (row.status, row.failed_runs) = (Status::Differs, row.runs);
+        row.detail = format!("its results are not those of {}", first.platform);
+    }
+}
+
+fn decide(expectation: &Expectation, findings: &[Finding], rows: &[Row]) -> (Verdict, String) {
+    let has = |status| rows.iter().any(|row| row.status == status);
+    let error = findings.iter().find(|finding| finding.is_error()).map(|finding| {
+        let Finding { kind, at, message, .. } = finding;
+        format!("Your kernel has an error ({kind}) at line {} of {}: {message}.", at.line, at.file)
+    });
+    if let Some(row) = rows.iter().find(|row| row.blame.is_some()) {
+        let unit = if expectation.case.launches.is_empty() {
+            ""
+        } else {
+            ", and the checker finds no error in it"
+        };
+        let defence = match (error, &expectation.report.outcome) {
+            (Some(error), _) => format!("{error} That is no excuse, since the compiler fails."),
+            (_, Outcome::Finished(_)) if expectation.is_checked => {
+                format!("The kernel is valid{unit}.")
+            }
+            (_, Outcome::Finished(_)) => {
+                "The checker found no error in the kernel, but did not reach its end.".into()
+            }
+            _ => "Adamant could not run the kernel itself.".into(),
+        };
+        let mode = if row.optimized { "" } else { " without optimisation" };
+        return (
+            Verdict::Platform,
+            format!("{} is at fault{mode}: {}. {defence}", row.platform, row.status),
+        );
+    }
+    let all_agree = rows.iter().all(|row| row.failed_runs == 0) && has(Status::Agrees);
+    match (error, &expectation.report.outcome) {
+        (Some(error), _) => (Verdict::Kernel, error),
+        (_, Outcome::Rejected(log)) if has(Status::Rejected) && !has(Status::Agrees) => (
+            Verdict::Kernel,
+            format!("Your source is not valid, and no platform builds it: {}", first_error(log)),
+        ),
+        (_, Outcome::Finished(_)) if has(Status::WrongValue) => (
+            Verdict::Kernel,
+            "Adamant's reference does not give what the case expects either.".into(),
+        ),
+        (_, Outcome::Finished(_)) if all_agree && expectation.is_checked => {
+            (Verdict::Agreed, "Every platform agrees.".into())
+        }
+        _ if all_agree => (
+            Verdict::Agreed,
+            "Every platform agrees, but Adamant could not check the kernel.".into(),
+        ),
+        (_, Outcome::Finished(_)) => (
+            Verdict::Undecided,
+            "A platform would not run the case, which may be beyond its limits.".into(),
+        ),
+        (_, outcome) => {
+            let reason = outcome.to_string();
+            (
+                Verdict::Undecided,
+                format!(
+                    "Adamant cannot run the case, so it cannot say who is right: {}",
+                    first_error(&reason)
+                ),
+            )
+        }
+    }
+}
+
+pub(crate) fn digest<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> String {
+    let mut hasher = blake3::Hasher::new();
+    parts.into_iter().for_each(|part| _ = hasher.update(part));
+    hasher.finalize().to_hex()[..32].into()
+}
+
+impl Row {
+    /// The status, and how often it came if that was not always.
+    pub fn result(&self) -> String {
+        match self.failed_runs {
+            failed if failed == 0 || failed == self.runs => self.status.to_string(),
+            failed => format!("{} (flaky: {failed} of {} runs)", self.status, self.runs),
+        }
+    }
+
+    /// The platform, device, driver, optimisation, result and detail.
+    pub fn cells(&self) -> [String; 6] {
+        let (name, driver) = self.device.as_ref().map_or(("", ""), |it| (&it.name, &it.driver));
+        let optimized = if self.optimized { "on" } else { "off" };
+        [&self.platform, name, driver, optimized, &self.result(), &self.detail]
+            .map(|cell| cell.trim().into())
+    }
+}
+
+impl Table {
+    pub const HEADINGS: [&str; 6] =
+        ["platform", "device", "driver", "optimisation", "result", "detail"];
+
+    /// How each row differs from its like in an earlier table: that of the same platform and, if there
+    /// is one, the same device.
+    pub fn changes_since(&self, earlier: &Self) -> Vec<String> {
+        let change = |row: &Row| {
+            let alike = earlier
+                .rows
+                .iter()
+                .filter(|it| (&it.platform, it.optimized) == (&row.platform, row.optimized));
+            let old = alike.rev().max_by_key(|it| it.cells()[1] == row.cells()[1])?;
+            let ([platform, _, driver, optimized, result, _], [_, _, old_driver, _, old_result, _]) =
+                (row.cells(), old.cells());
+            let change = match (row.status == old.status, row.digest == old.digest) {
+                (true, true) => return None,
+                (true, false) => format!(
+                    "{result} with driver {old_driver} and with {driver}, but the bits have changed"
+                ),
+                (false, _) => {
+                    format!("{old_result} with driver {old_driver}, now {result} with {driver}")
+                }
+            };
+            Some(format!("{platform}, optimisation {optimized}: {change}"))
+        };
+        self.rows.iter().filter_map(change).collect()
+    }
+}
+
+/// The rows, in columns.
+impl fmt::Display for Table {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let lines: Vec<_> = [Self::HEADINGS.map(String::from)]
+            .into_iter()
+            .chain(self.rows.iter().map(Row::cells))
+            .collect();
+        let width = |column: usize| {
+            lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0)
+        };
+        lines.iter().try_for_each(|line| {
+            let cells = line
+                .iter()
+                .enumerate()
+                .map(|(column, cell)| format!("{cell:0$}  ", width(column).min(200)));
+            writeln!(f, "{}", cells.collect::<String>().trim_end())
+        })
+    }
+}
