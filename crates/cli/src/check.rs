@@ -6,15 +6,13 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use adamant_findings::{DEFAULT_STEPS, FILE_VARIABLE, Findings, STEPS_VARIABLE};
-use adamant_triage::{Case, Outcome};
+use adamant_triage::Outcome;
+use adamant_triage::reference::{SHADOW_BYTES, SOURCE, name_files};
 use anyhow::{Result, bail, ensure};
 
 use crate::files::read_case;
 use crate::installation;
 use crate::units::parse_time;
-
-/// The most bytes that the checker keeps for each byte of a buffer.
-const SHADOW_BYTES: u64 = 57;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -63,9 +61,7 @@ pub fn main(args: &Args, out: &mut impl Write) -> Result<ExitCode> {
     let report = runner.run(&text, &target)?;
 
     let mut findings = Findings::read(&file)?;
-    for finding in &mut findings.findings {
-        finding.rename_files(|name| own_name(name, &path, &case));
-    }
+    name_files(&mut findings.findings, &path, &case);
     let has_error = findings.first_error().is_some();
     match &report.outcome {
         Outcome::Finished(results) => eprint!("{}", results.build_log.replace(SOURCE, &path)),
@@ -82,17 +78,4 @@ pub fn main(args: &Args, out: &mut impl Write) -> Result<ExitCode> {
         writeln!(out, "{}", findings.summary())?;
     }
     Ok(if has_error { ExitCode::FAILURE } else { ExitCode::SUCCESS })
-}
-
-/// What the library calls the text that it is given.
-const SOURCE: &str = "<source>";
-
-/// The case's name for a file that the library has named. Headers were in a scratch folder.
-fn own_name(name: &str, path: &str, case: &Case) -> String {
-    let headers = case.headers.keys().filter(|header| Path::new(name).ends_with(header));
-    match headers.max_by_key(|header| header.len()) {
-        Some(header) => header.clone(),
-        None if name == SOURCE => path.into(),
-        None => name.into(),
-    }
 }

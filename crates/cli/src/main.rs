@@ -4,12 +4,18 @@ mod analyze;
 mod bench;
 mod build;
 mod check;
+mod children;
 mod devices;
+mod diff;
 mod exec;
 mod files;
 mod fuzz;
 mod installation;
+mod progress;
+mod record;
+mod reduce;
 mod run;
+mod triage;
 mod units;
 
 use std::io::{self, Write};
@@ -38,6 +44,14 @@ enum Command {
     Devices,
     /// Compare platforms with the reference interpreter on generated kernels
     Fuzz(fuzz::Args),
+    /// Save a program's builds and launches as cases, on any platform
+    Record(record::Args),
+    /// Run a case on every platform, and say who is wrong
+    Diff(diff::Args),
+    /// Shrink a case while it fails in the same way
+    Reduce(reduce::Args),
+    /// Go from a failing kernel or program to a minimal report and a workaround
+    Triage(triage::Args),
     #[command(hide = true, name = adamant_triage::CHILD_COMMAND)]
     Child { scratch: PathBuf },
     #[command(hide = true, name = adamant_triage::process::KEEPER_COMMAND)]
@@ -61,6 +75,10 @@ fn main() -> ExitCode {
         Command::Exec(args) => exec::main(&args),
         Command::Devices => devices::main(out),
         Command::Fuzz(args) => fuzz::main(&args, out),
+        Command::Record(args) => record::main(&args),
+        Command::Diff(args) => diff::main(&args, out),
+        Command::Reduce(args) => reduce::main(&args, out),
+        Command::Triage(args) => triage::main(&args, out),
         Command::Worker => Ok(adamant_compiler::worker::serve()),
         Command::Keep { scratch } => {
             adamant_triage::process::keep(&scratch).map(|()| ExitCode::SUCCESS).map_err(Into::into)
@@ -75,6 +93,6 @@ fn main() -> ExitCode {
             // With standard error closed too, there is no one left to tell.
             let _ = writeln!(io::stderr(), "error: {error:#}");
         }
-        TROUBLE.into()
+        adamant_triage::process::interruption().map_or(TROUBLE, |signal| 128 + signal as u8).into()
     })
 }

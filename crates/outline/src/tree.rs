@@ -118,6 +118,11 @@ impl Tree {
         Some(named.map(|(name, ty)| Parameter { name: name.into(), ty }).collect())
     }
 
+    /// The names of the functions that it defines.
+    pub fn functions(&self) -> impl Iterator<Item = &str> {
+        self.definitions.keys().map(|name| &**name)
+    }
+
     /// Whether any word is like this.
     pub fn mentions(&self, is_wanted: impl Fn(&str) -> bool) -> bool {
         self.words.iter().any(|word| is_wanted(&word.text))

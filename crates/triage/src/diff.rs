@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use crate::failure::{first_error, last_words};
-use crate::reference::{Comparison, Expectation, Reference};
+use crate::reference::{Comparison, Expectation, Reference, name_files};
 use crate::{
     Case, Device, Failure, Outcome, Report, Runner, Stage, Subject, Target, check, process,
 };
@@ -24,6 +24,7 @@ const CONFIRMATIONS: u32 = 3;
 /// How many of a failed run's last lines are kept.
 const OUTPUT_LINES: usize = 20;
 
+#[derive(Clone)]
 pub struct Differ {
     pub runner: Runner,
     pub reference: Reference,
@@ -142,16 +143,9 @@ impl Differ {
         }
 
         let mut findings = expectation.findings.findings.clone();
-        for finding in &mut findings {
-            finding.rename_files(|file| match file.split_once("/include/") {
-                Some((_, header)) => header.into(),
-                None => file.replace("<source>", &subject.path),
-            });
-        }
+        name_files(&mut findings, &subject.path, &case);
         let (verdict, summary) = decide(&expectation, &findings, &rows);
-        let identity = Case { about: String::new(), ..subject.case.clone() }.without_expectations();
-        let (case, system) =
-            (digest([identity.to_file().replace('\r', "").as_bytes()]), process::describe_system());
+        let (case, system) = (subject.identity(), process::describe_system());
         Ok(Table { version: TABLE_VERSION, case, system, verdict, summary, findings, rows })
     }
 

@@ -74,6 +74,11 @@ impl Index {
         index.write(folder).map(|()| result)
     }
 
+    /// Leaves the folder as it was before a recording that has no case.
+    pub fn discard(&self, folder: &Path) -> io::Result<()> {
+        fs::remove_file(folder.join(INDEX))
+    }
+
     fn write(&self, folder: &Path) -> io::Result<()> {
         replace_file(&folder.join(INDEX), &serde_json::to_vec_pretty(self)?)
     }

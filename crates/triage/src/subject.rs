@@ -16,14 +16,47 @@ pub struct Subject {
     pub case: Case,
     /// The lines of the file that come before the source.
     skipped_lines: usize,
+    /// The options and headers as the file has them.
+    written: Case,
 }
 
 impl Subject {
     pub fn new(path: &Path, bytes: Vec<u8>) -> Result<Self, ReadError> {
         let path = path.to_string_lossy().into_owned();
         let (mut case, skipped_lines) = Case::read_with_lines(&bytes)?;
+        let written = case.without_launches();
         case.gather_headers(&path);
-        Ok(Self { path, bytes, case, skipped_lines })
+        Ok(Self { path, bytes, case, skipped_lines, written })
+    }
+
+    /// A case whose user knows only its source, which is taken to be a file of this name.
+    pub fn recorded(path: &str, case: Case) -> Self {
+        let (bytes, written) = (case.source.clone().into(), case.without_launches());
+        Self { path: path.into(), bytes, case, skipped_lines: 0, written }
+    }
+
+    /// The build of the file itself, if it had this text.
+    pub(crate) fn unit<'a>(&'a self, source: &'a str) -> Unit<'a> {
+        Unit { source, path: &self.path, ..self.written.unit() }
+    }
+
+    /// The case that the file would be after a change to its source.
+    pub(crate) fn changed(&self, bytes: &[u8]) -> Result<Case, ReadError> {
+        let Case { options, headers, .. } = self.written.clone();
+        let mut case =
+            Case { source: Case::read(bytes)?.source, options, headers, ..self.case.clone() };
+        case.gather_headers(&self.path);
+        Ok(case)
+    }
+
+    /// The same for the same source, options, launches and data, on any machine.
+    pub fn identity(&self) -> String {
+        let mut case = Case { about: String::new(), ..self.case.clone() }.without_expectations();
+        case.headers
+            .values_mut()
+            .chain([&mut case.source])
+            .for_each(|text| text.retain(|it| it != '\r'));
+        crate::diff::digest([case.to_file().as_bytes()])
     }
 
     /// The case with a source whose lines are numbered as the file's, wherever it is written.

@@ -2,8 +2,8 @@
 
 use std::io;
 
+use adamant_outline::options;
 use adamant_outline::rewrite::{Replacement, Rewrite};
-use adamant_outline::{Unit, options};
 
 use crate::diff::{Blame, UNOPTIMIZED};
 use crate::reference::{Comparison, Expectation, Reference};
@@ -64,16 +64,13 @@ impl Seeker<'_> {
         observe: &mut dyn FnMut(&str),
     ) -> io::Result<Option<Patch>> {
         let Subject { path, bytes, .. } = self.subject;
-        let (text, written) = (PlainText::new(bytes), Case::read(bytes).map_err(io::Error::other)?);
-        let Some(tree) = (Unit { source: &text.text, path, ..written.unit() }).tree() else {
-            return Ok(None);
-        };
+        let text = PlainText::new(bytes);
+        let Some(tree) = self.subject.unit(&text.text).tree() else { return Ok(None) };
         for rewrite in Rewrite::ALL {
             let patched = |sites: &[usize]| text.replace(&rewrite.apply(&tree, &text.text, sites));
             let case = |sites: &[usize]| {
-                let subject =
-                    Subject::new(path.as_ref(), patched(sites)).map_err(io::Error::other)?;
-                Ok::<_, io::Error>(self.blame.apply(&subject.case))
+                let case = self.subject.changed(&patched(sites)).map_err(io::Error::other)?;
+                Ok::<_, io::Error>(self.blame.apply(&case))
             };
             let mut works = |sites: &[usize]| {
                 observe(rewrite.describe());

@@ -29,12 +29,13 @@ pub struct Dossier<'a> {
     /// The platforms on the user's own case.
     pub original: &'a Table,
     pub case: &'a Case,
-    /// The platforms on `case`, if that has been reduced.
+    pub is_reduced: bool,
+    /// The platforms on `case`, once that has been reduced.
     pub reduced: Option<&'a Table>,
     /// Absent if none was looked for.
     pub workarounds: Option<&'a Workarounds>,
-    /// The source of a recorded program, which has no file of its own.
-    pub recorded_source: Option<&'a str>,
+    /// The source of a recorded program, for a patch to apply to.
+    pub recorded_source: Option<&'a [u8]>,
 }
 
 impl Dossier<'_> {
@@ -82,7 +83,7 @@ impl Dossier<'_> {
     pub fn user_data(&self) -> Vec<String> {
         let Case { source, headers, memory, options, launches, .. } = self.case;
         let lines: usize = headers.values().chain([source]).map(|text| text.lines().count()).sum();
-        let how = if self.reduced.is_some() {
+        let how = if self.is_reduced {
             "reduced from your source, with its names"
         } else {
             "of your source, unchanged"

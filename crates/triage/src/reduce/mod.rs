@@ -14,6 +14,7 @@ use std::collections::{HashMap, HashSet};
 use std::io;
 
 use adamant_outline::shrink::{self, Launched};
+pub use adamant_outline::word::count_tokens;
 use adamant_outline::{Tree, Word};
 
 use self::draft::{Draft, Edit, Key};

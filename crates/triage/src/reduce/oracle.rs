@@ -87,7 +87,10 @@ pub struct Fault {
     pub failure: Failure,
     /// How often a case must be run to be sure that it does not fail.
     pub runs: u32,
-    runner: Runner,
+    /// How often the original was run.
+    pub first_runs: u32,
+    /// Its time limit suits the case.
+    pub runner: Runner,
     target: Target,
     reference: Reference,
     /// The checker's notes on the original. A candidate may have no other finding.
@@ -156,6 +159,7 @@ impl Fault {
         };
         let fault = Self {
             runs: if failures == runs { 1 } else { FLAKY_RUNS },
+            first_runs: runs,
             runner: limited(runner, time),
             target: target.clone(),
             reference,

@@ -5,15 +5,22 @@ mod slack;
 use std::collections::HashSet;
 use std::io;
 use std::ops::Range;
+use std::path::Path;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
-use adamant_findings::{FILE_VARIABLE, Findings, Kind, STEPS_VARIABLE};
+use adamant_findings::{FILE_VARIABLE, Finding, Findings, Kind, STEPS_VARIABLE};
 use adamant_outline::Shape;
 
 use self::slack::Slack;
 use crate::case::{Argument, Data, Element, Layout, Object, Scalar};
 use crate::{Case, Outcome, Report, Results, Runner, Target, check};
+
+/// The most bytes that the checker keeps for each byte of a buffer.
+pub const SHADOW_BYTES: u64 = 57;
+
+/// What the library calls the text that it is given.
+pub const SOURCE: &str = "<source>";
 
 #[derive(Clone)]
 pub struct Reference {
@@ -55,6 +62,19 @@ pub struct Mistake {
     error: f64,
 }
 
+/// Gives files the case's own names. Its headers were in a scratch folder.
+pub fn name_files(findings: &mut [Finding], path: &str, case: &Case) {
+    let own_name = |name: &str| {
+        let headers = case.headers.keys().filter(|header| Path::new(name).ends_with(header));
+        match headers.max_by_key(|header| header.len()) {
+            Some(header) => header.clone(),
+            None if name == SOURCE => path.into(),
+            None => name.into(),
+        }
+    };
+    findings.iter_mut().for_each(|finding| finding.rename_files(own_name));
+}
+
 impl Reference {
     pub fn consult(&self, case: &Case) -> io::Result<Expectation> {
         let (scratch, start) = (tempfile::tempdir()?, Instant::now());
@@ -81,7 +101,8 @@ impl Reference {
     fn run(&self, case: &Case, target: &Target) -> io::Result<Report> {
         let options = adamant_outline::options::portable(&case.options);
         let case = Case { options, ..case.clone() }.without_expectations();
-        self.runner.run(case.to_file().as_bytes(), target)
+        let memory_limit = self.runner.memory_limit + SHADOW_BYTES * case.data_bytes();
+        Runner { memory_limit, ..self.runner.clone() }.run(case.to_file().as_bytes(), target)
     }
 }
 
