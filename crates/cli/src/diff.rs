@@ -76,7 +76,7 @@ pub fn status(table: &Table) -> ExitCode {
 }
 
 pub fn show(table: &Table, out: &mut impl Write) -> Result<()> {
-    table.findings.iter().try_for_each(|finding| writeln!(out, "{finding}"))?;
+    table.first_findings().iter().try_for_each(|finding| writeln!(out, "{finding}"))?;
     writeln!(out, "{table}")?;
     let mut rows: Vec<_> = table.rows.iter().filter(|row| !row.output.is_empty()).collect();
     rows.dedup_by_key(|row| (&row.platform, row.status));

@@ -163,7 +163,7 @@ impl Findings {
     ) -> Result<()> {
         let (mut status, Differ { runner, reference, jobs, .. }) = (Status::new(), differ);
         status.show("confirming the failure");
-        self.case = blame.apply(&subject.case);
+        self.case = blame.repair(blame.apply(&subject.case));
         let (fault, case) = match Fault::find(&self.case, &blame.target, runner, reference)? {
             Ok(found) => found,
             Err(why) => {

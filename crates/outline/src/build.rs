@@ -28,7 +28,10 @@ pub(crate) fn tree(survey: Survey) -> Option<Tree> {
     let mut builder = Builder { tree, facts };
     let items = items.iter().filter_map(|item| builder.item(item)).collect();
     builder.add(Kind::Unit, 0..builder.tree.words.len(), items);
-    Some(builder.tree)
+    // Our parser takes a declaration for a body, but no other does.
+    let is_bare =
+        |it: &Data| it.kind == Kind::Declaration && matches!(it.role, Role::Body | Role::Else);
+    Some(builder.tree).filter(|tree| !tree.nodes.iter().any(is_bare))
 }
 
 struct Builder {

@@ -21,13 +21,10 @@ pub struct Gathered {
 /// Follows every `#include` whose name is written out, even in a group that Adamant skips and another
 /// vendor may not, and those that macros name. One whose path would not serve elsewhere is rewritten.
 pub fn gather(unit: &Unit) -> Gathered {
-    let options = match unit.source.contains("include") {
-        true => options::without(unit.options, |option| option.starts_with("-I")),
-        false => {
-            let (source, options) = (unit.source.into(), unit.options.into());
-            return Gathered { source, options, headers: unit.headers.clone() };
-        }
-    };
+    let options = options::without(unit.options, |option| option.starts_with("-I"));
+    if !unit.source.contains("include") {
+        return Gathered { source: unit.source.into(), options, headers: unit.headers.clone() };
+    }
     unit.given_to(|source, parsed, language| {
         let survey = guarded(|| adamant_compiler::survey(source, parsed, language).inclusions);
         let computed = survey.unwrap_or_default().into_iter();

@@ -60,7 +60,7 @@ fn lay_out(words: &[Word], line: impl Fn(usize) -> Option<usize>) -> String {
             matches!(&*previous.text, "(" | "[") || matches!(&*word.text, ")" | "]" | ",");
         let is_brace = matches!(
             (&*previous.text, &*word.text),
-            (")" | "else" | "do", "{") | ("}", "else" | "while") | ("else", _)
+            (")" | "else" | "do", "{") | ("}", "else" | "while") | ("else" | "=", _) | (_, "=")
         );
         let is_spaced = word.is_spaced && !is_tight
             || is_brace

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use adamant_syntax::ast::{BinaryOp, PrefixOp};
 
-use crate::tree::{Kind, Node, Role};
+use crate::tree::{Kind, Node};
 use crate::{Number, Tree};
 
 /// Deeper expressions are left as they are.
@@ -92,15 +92,7 @@ impl Rewrite {
             (Self::NoUnrolling, Kind::Loop) => {
                 matches!(node.first_word(), "for" | "while" | "do") || is_unrolled(node)
             }
-            (Self::EndlessLoop, Kind::Loop) => {
-                let is_endless = node.with_role(Role::Condition).is_none_or(|it| {
-                    matches!(it.first_word(), "1" | "true") && it.words.len() == 1
-                });
-                is_endless
-                    && node.with_role(Role::Advance).is_none()
-                    && node.with_role(Role::Start).is_none_or(|it| it.kind == Kind::Empty)
-                    && matches!(node.first_word(), "for" | "while")
-            }
+            (Self::EndlessLoop, Kind::Loop) => endless_head(node).is_some(),
             (Self::VolatileVariable, Kind::Declaration) => {
                 node.parts().all(|it| {
                     let is_addressed = |name: Node| {
@@ -128,6 +120,14 @@ impl Rewrite {
         };
         (holds && start_of(node).is_some()).then_some(())
     }
+}
+
+/// The last word of `for (;;)` or `while (1)`.
+fn endless_head(node: Node) -> Option<usize> {
+    let start = node.range().find(|&word| !node.tree.words[word].is_pragma())?;
+    let end = node.tree.partners[start + 1];
+    let head: String = (start..=end).map(|word| node.tree.text(word)).collect();
+    matches!(&head[..], "for(;;)" | "while(1)" | "while(true)").then_some(end)
 }
 
 fn is_unrolled(node: Node) -> bool {
@@ -244,7 +244,7 @@ impl Writer<'_> {
             Rewrite::NoInlining => (start..start, "__attribute__((noinline)) ".into()),
             Rewrite::VolatileVariable => (start..start, "volatile ".into()),
             Rewrite::EndlessLoop => {
-                let end = node.tree.places[node.tree.partners[node.words.start + 1]].as_ref()?.end;
+                let end = node.tree.places[endless_head(node)?].as_ref()?.end;
                 (start..end, format!("for (volatile int {0} = 1; {0};)", self.stem))
             }
             _ if is_unrolled(node) => {

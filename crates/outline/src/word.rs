@@ -23,6 +23,8 @@ pub struct Splice {
 pub(crate) enum Piece {
     Copy(Range<usize>),
     Text(String),
+    /// What follows is spaced as this word was.
+    SpacedLike(usize),
 }
 
 impl From<&str> for Piece {
@@ -61,6 +63,7 @@ pub(crate) fn pieces<'a>(
     for splice in in_order(splices) {
         if splice.words.start >= next && splice.words.end <= range.end {
             pieces.push(Piece::Copy(next..splice.words.start));
+            pieces.push(Piece::SpacedLike(splice.words.start));
             pieces.extend(splice.with.iter().cloned());
             next = splice.words.end;
         }
@@ -90,12 +93,15 @@ pub fn apply<'a>(words: &[Word], splices: impl IntoIterator<Item = &'a Splice>) 
             match piece {
                 Piece::Copy(range) => result.extend_from_slice(&words[range.clone()]),
                 Piece::Text(text) => result.extend(split(text)),
+                Piece::SpacedLike(word) => spacing = spacing.or(Some(words[*word].is_spaced)),
             }
             if let Some(first) = result.get_mut(start) {
                 first.is_spaced = spacing.take().unwrap_or(first.is_spaced);
             }
-            if matches!(piece, Piece::Text(text) if text.ends_with(' ')) {
-                spacing = Some(true);
+            if let Piece::Text(text) = piece
+                && text.ends_with([' ', '*', '&'])
+            {
+                spacing = Some(text.ends_with(' '));
             }
         }
     }

@@ -254,12 +254,21 @@ unsafe extern "C" fn clGetLayerInfo(
     CL_SUCCESS
 }
 
-/// A process may hold two loaders, and only the first gets the layer.
-///
 /// # Safety
 /// As `cl_loader_layers` says.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn clInitLayer(
+    count: cl_uint,
+    target: *const cl_icd_dispatch,
+    count_out: *mut cl_uint,
+    table_out: *mut *const cl_icd_dispatch,
+) -> cl_int {
+    // SAFETY: the arguments are passed on as they are.
+    unsafe { initialize(count, target, count_out, table_out) }
+}
+
+/// A process may hold two loaders, and only the first gets the layer.
+unsafe fn initialize(
     count: cl_uint,
     target: *const cl_icd_dispatch,
     count_out: *mut cl_uint,
@@ -281,5 +290,27 @@ unsafe extern "C" fn clInitLayer(
         (*count_out, *table_out) = (count as cl_uint, TABLE.get_or_init(|| table));
         libc::atexit(finish);
     }
+    CL_SUCCESS
+}
+
+/// Newer loaders ask for this pair in place of `clInitLayer`.
+///
+/// # Safety
+/// As `cl_loader_layers` says.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn clInitLayerWithProperties(
+    count: cl_uint,
+    target: *const cl_icd_dispatch,
+    count_out: *mut cl_uint,
+    table_out: *mut *const cl_icd_dispatch,
+    _properties: *const u64,
+) -> cl_int {
+    // SAFETY: the arguments are passed on as they are.
+    unsafe { initialize(count, target, count_out, table_out) }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn clDeinitLayer() -> cl_int {
+    guard(session::finish);
     CL_SUCCESS
 }

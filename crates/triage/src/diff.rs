@@ -2,7 +2,7 @@
 
 use std::{fmt, io};
 
-use adamant_findings::Finding;
+use adamant_findings::{Finding, Kind};
 use adamant_outline::options;
 use serde::{Deserialize, Serialize};
 use strum::Display;
@@ -82,6 +82,8 @@ pub struct Blame {
     is_unoptimized: bool,
     /// The kernel has errors, but the platform fails before it could run it.
     builds_only: bool,
+    /// The kernel races for want of a fence, but the platform is wrong even if it has them all.
+    needs_fences: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
@@ -110,6 +112,22 @@ impl Blame {
         }
         case
     }
+
+    /// The same, and with no error of its own.
+    pub fn repair(&self, case: Case) -> Case {
+        if self.needs_fences { with_all_fences(case) } else { case }
+    }
+}
+
+/// Real programs often count on a barrier with one fence to give the other as well.
+fn with_all_fences(mut case: Case) -> Case {
+    const FENCES: [&str; 2] = ["CLK_LOCAL_MEM_FENCE", "CLK_GLOBAL_MEM_FENCE"];
+    for text in case.headers.values_mut().chain([&mut case.source]) {
+        *text = text
+            .replace(FENCES[1], FENCES[0])
+            .replace(FENCES[0], &format!("({})", FENCES.join(" | ")));
+    }
+    case
 }
 
 impl Differ {
@@ -122,31 +140,63 @@ impl Differ {
     ) -> io::Result<Table> {
         let case = subject.numbered();
         let expectation = self.reference.consult(&case)?;
-        let is_unoptimized = options::split(&case.options).contains(&UNOPTIMIZED);
+        let mut rows = self.rows(&expectation, targets, also_unoptimized)?;
+        let mut findings = expectation.findings.findings.clone();
+        name_files(&mut findings, &subject.path, &case);
+        let (mut verdict, mut summary) = decide(&expectation, &findings, &rows);
+
+        let only_races = findings.iter().all(|it| it.kind == Kind::DataRace || !it.is_error());
+        if verdict == Verdict::Kernel && only_races && rows.iter().any(|row| row.failed_runs > 0) {
+            let fenced = self.reference.consult(&with_all_fences(case))?;
+            if fenced.is_clean() && !expectation.is_clean() {
+                let mut again = self.rows(&fenced, targets, also_unoptimized)?;
+                again
+                    .iter_mut()
+                    .filter_map(|row| row.blame.as_mut())
+                    .for_each(|blame| blame.needs_fences = true);
+                let remedy = "With both fences on every barrier the checker finds no error";
+                if let Some(row) = again.iter().find(|row| row.blame.is_some()) {
+                    summary = format!(
+                        "{} {summary} But that is not the cause. {remedy}, and the platform still fails.",
+                        accuse(row)
+                    );
+                    (verdict, rows) = (Verdict::Platform, again);
+                } else {
+                    summary += &format!(" {remedy}, and no platform is wrong.");
+                }
+            }
+        }
+        let (case, system) = (subject.identity(), process::describe_system());
+        Ok(Table { version: TABLE_VERSION, case, system, verdict, summary, findings, rows })
+    }
+
+    fn rows(
+        &self,
+        expectation: &Expectation,
+        targets: &[Target],
+        also_unoptimized: bool,
+    ) -> io::Result<Vec<Row>> {
+        let is_unoptimized = options::split(&expectation.case.options).contains(&UNOPTIMIZED);
         let modes = if also_unoptimized && !is_unoptimized { &[false, true][..] } else { &[false] };
-        let tasks: Vec<_> = (targets.iter())
-            .flat_map(|target| {
-                modes.iter().map(|&is_unoptimized| Blame {
-                    target: target.clone(),
-                    is_unoptimized,
-                    builds_only: false,
-                })
-            })
+        let task = |target: &Target, is_unoptimized| Blame {
+            target: target.clone(),
+            is_unoptimized,
+            builds_only: false,
+            needs_fences: false,
+        };
+        let tasks: Vec<_> = targets
+            .iter()
+            .flat_map(|target| modes.iter().map(|&mode| task(target, mode)))
             .collect();
         let mut rows = Vec::new();
         for tasks in tasks.chunks(self.jobs) {
-            rows.extend(process::in_parallel(tasks, |task| self.row(&expectation, task))?);
+            rows.extend(process::in_parallel(tasks, |task| self.row(expectation, task))?);
         }
         rows.iter_mut().for_each(|row| row.optimized &= !is_unoptimized);
         if expectation.results().is_none() {
             mark_differences(&mut rows);
         }
-
-        let mut findings = expectation.findings.findings.clone();
-        name_files(&mut findings, &subject.path, &case);
-        let (verdict, summary) = decide(&expectation, &findings, &rows);
-        let (case, system) = (subject.identity(), process::describe_system());
-        Ok(Table { version: TABLE_VERSION, case, system, verdict, summary, findings, rows })
+        Ok(rows)
     }
 
     fn row(&self, expectation: &Expectation, task: &Blame) -> io::Result<Row> {
@@ -270,6 +320,11 @@ fn mark_differences(rows: &mut [Row]) {
     }
 }
 
+fn accuse(row: &Row) -> String {
+    let mode = if row.optimized { "" } else { " without optimisation" };
+    format!("{} is at fault{mode}: {}.", row.platform, row.result())
+}
+
 fn decide(expectation: &Expectation, findings: &[Finding], rows: &[Row]) -> (Verdict, String) {
     let has = |status| rows.iter().any(|row| row.status == status);
     let error = findings.iter().find(|finding| finding.is_error()).map(|finding| {
@@ -292,11 +347,7 @@ fn decide(expectation: &Expectation, findings: &[Finding], rows: &[Row]) -> (Ver
             }
             _ => "Adamant could not run the kernel itself.".into(),
         };
-        let mode = if row.optimized { "" } else { " without optimisation" };
-        return (
-            Verdict::Platform,
-            format!("{} is at fault{mode}: {}. {defence}", row.platform, row.status),
-        );
+        return (Verdict::Platform, format!("{} {defence}", accuse(row)));
     }
     let all_agree = rows.iter().all(|row| row.failed_runs == 0) && has(Status::Agrees);
     match (error, &expectation.report.outcome) {
@@ -360,6 +411,16 @@ impl Row {
 impl Table {
     pub const HEADINGS: [&str; 6] =
         ["platform", "device", "driver", "optimisation", "result", "detail"];
+
+    /// The checker's first findings, as text.
+    pub fn first_findings(&self) -> Vec<String> {
+        const SHOWN: usize = 2;
+        let mut findings: Vec<_> = self.findings.iter().collect();
+        findings.sort_by_key(|finding| !finding.is_error());
+        let rest = findings.len().checked_sub(SHOWN).filter(|&rest| rest > 0);
+        let rest = rest.map(|rest| format!("`adamant check` shows {rest} more.\n"));
+        findings.iter().take(SHOWN).map(ToString::to_string).chain(rest).collect()
+    }
 
     /// How each row differs from its like in an earlier table: that of the same platform and, if there
     /// is one, the same device.

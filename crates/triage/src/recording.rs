@@ -149,7 +149,8 @@ impl Recorder {
         index.write(folder)?;
         let scratch = tempfile::tempdir()?;
         let others = env::var_os("OPENCL_LAYERS");
-        let layers = others.iter().flat_map(env::split_paths).chain([self.layer.clone()]);
+        let layers =
+            [self.layer.clone()].into_iter().chain(others.iter().flat_map(env::split_paths));
         // A program that finds its binaries in a cache never shows its source.
         let target = (self.target.clone().uncached())
             .with("PYOPENCL_NO_CACHE", "1")

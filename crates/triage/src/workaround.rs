@@ -45,7 +45,7 @@ impl Seeker<'_> {
     /// `observe` is told of each thing that is tried.
     pub fn seek(&self, observe: &mut dyn FnMut(&str)) -> io::Result<Workarounds> {
         let case = self.blame.apply(&self.subject.case);
-        let expectation = self.reference.consult(&case)?;
+        let expectation = self.reference.consult(&self.blame.repair(case.clone()))?;
         let mut found = Workarounds::default();
         for (description, options) in other_options(&case.options) {
             observe(&description);
@@ -108,7 +108,7 @@ impl Seeker<'_> {
 
     /// Whether the reference gives the original's results, and the checker finds nothing new.
     fn means_the_same(&self, case: &Case, original: &Expectation) -> io::Result<bool> {
-        let changed = self.reference.consult(case)?;
+        let changed = self.reference.consult(&self.blame.repair(case.clone()))?;
         Ok(original.results().is_none()
             || changed.kinds().is_subset(&original.kinds())
                 && is_right(&changed.report, &self.reference.target, original)?)

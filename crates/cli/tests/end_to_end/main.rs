@@ -8,5 +8,7 @@ mod commands;
 mod findings;
 mod library;
 mod limits;
+mod recording;
+mod reporting;
 mod support;
 mod worker;

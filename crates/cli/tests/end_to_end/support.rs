@@ -45,6 +45,37 @@ impl Scratch {
         path
     }
 
+    /// An `.icd` file for the platform that has faults on purpose.
+    pub fn faulty(&self) -> &'static str {
+        let library = library().with_file_name("libadamant_faulty.so");
+        self.write("faulty.icd", library.as_os_str().as_encoded_bytes());
+        "./faulty.icd"
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        String::from_utf8_lossy(&fs::read(self.path(name)).unwrap()).into_owned()
+    }
+
+    /// Compiles a C file into a program of the same name.
+    pub fn compile(&self, name: &str) -> PathBuf {
+        let flags = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-o", name];
+        self.command(Path::new("cc"), &flags).args([&format!("{name}.c"), "-ldl"]).exits(0);
+        self.path(name)
+    }
+
+    /// The names of the processes that its commands have left running.
+    pub fn survivors(&self) -> Vec<String> {
+        let mark = format!("FAULTY_COUNTER={}", self.0.path().display());
+        let processes = fs::read_dir("/proc").unwrap().flatten().map(|entry| entry.path());
+        let text = |path: PathBuf| {
+            String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned()
+        };
+        processes
+            .filter(|it| text(it.join("environ")).contains(&mark))
+            .map(|it| text(it.join("comm")))
+            .collect()
+    }
+
     pub fn adamant(&self, arguments: &[&str]) -> Command {
         self.command(Path::new(COMMAND), arguments)
     }
@@ -57,6 +88,7 @@ impl Scratch {
             }
         }
         command.env("ADAMANT_LIBRARY", library()).env("XDG_CACHE_HOME", self.path("cache"));
+        command.env("FAULTY_COUNTER", self.path("counter"));
         command.env("TMPDIR", self.0.path()).current_dir(&self.0).args(arguments);
         command
     }

@@ -16,12 +16,12 @@ pub fn variables(tree: &Tree, launched: &Launched) -> Vec<Edit> {
     for node in tree.top_down().filter(|node| node.uses().next().is_some()) {
         let forms = match node.kind {
             Kind::Parameter => vec![launched_value(node, launched)],
-            _ => vec![substitute(node), unarray(node), split_record(node)],
+            _ => vec![substitute(node), unarray(node), split_record(node), uninitialize(node)],
         };
         edits
             .extend((1..).zip(forms).filter_map(|(variant, form)| Some(node.edit(variant, form?))));
         if node.is_variable() {
-            edits.extend(node.uses().filter_map(|name| Some(name.edit(4, forward(node, name)?))));
+            edits.extend(node.uses().filter_map(|name| Some(name.edit(0, forward(node, name)?))));
         }
     }
     edits
@@ -78,6 +78,11 @@ fn forward(variable: Node, name: Node) -> Option<Vec<Splice>> {
         later.flat_map(|it| [it].into_iter().chain(it.ancestors().take(place.words.len())));
     let read = places.find(|it| it.is_expression() && it.texts().eq(place.texts()))?;
     (!read.is_written()).then(|| vec![statement.remove(), read.replace_by(assignment.part(1))])
+}
+
+fn uninitialize(variable: Node) -> Option<Vec<Splice>> {
+    let value = variable.with_role(Role::Initializer)?;
+    Some(vec![Splice::delete(value.words.start - 1..value.words.end)])
 }
 
 /// Makes an array a single element.
@@ -201,7 +206,9 @@ pub fn qualifiers(tree: &Tree, _: &Launched) -> Vec<Edit> {
         "signed",
         "read_only",
     ];
+    let variables: HashSet<_> = tree.of_kind(Kind::Declaration).map(|it| it.words.start).collect();
     let extent = |start: usize| match tree.text(start).trim_matches('_') {
+        "local" if variables.contains(&start) => Some(start..start + 1),
         "attribute" if tree.text(start + 1) == "(" => Some(start..tree.partners[start + 1] + 1),
         word => {
             (OPTIONAL.contains(&word) || tree.words[start].is_pragma()).then_some(start..start + 1)

@@ -22,11 +22,16 @@ pub fn expressions(tree: &Tree, _: &Launched) -> Vec<Edit> {
             place = place.up();
         }
         let is_discarded = place.up().kind == Kind::Evaluate || place.role == Role::Advance;
-        if !is_discarded && !node.is_written() {
+        if place.role == Role::Advance {
+            edits.push(node.edit(1, vec![Splice::delete(place.range())]));
+        } else if !is_discarded && !node.is_written() {
             edits.extend(constant(node, place).map(|splice| node.edit(1, vec![splice])));
         }
         let suits = |inner: Node| match is_discarded {
-            true => inner.has_effect(),
+            true => {
+                inner.has_effect()
+                    || inner.kind == Kind::Call && !inner.first_word().starts_with("get_")
+            }
             false => inner.kind != Kind::Literal && can_replace(inner, node),
         };
         for inner in nearest(node, suits) {

@@ -51,19 +51,22 @@ impl Node<'_> {
     }
 }
 
-/// Deletes a few words in a row, or a pair of brackets. It needs no tree.
-pub fn tokens(words: &[Word]) -> Vec<Edit> {
+/// Deletes up to `longest` words in a row, or a pair of brackets. It needs no tree.
+pub fn tokens(words: &[Word], longest: u64) -> Vec<Edit> {
     let (partners, mut edits) = (word::partners(words), Vec::new());
     for (start, word) in words.iter().enumerate().rev() {
         let close = partners[start];
         let mut add = |variant, splices| edits.push(Edit { key: [word.id, variant, 0], splices });
         if close > start {
             add(0, vec![Splice::delete(start + 1..close)]);
-            add(4, vec![Splice::delete(start..start + 1), Splice::delete(close..close + 1)]);
+            add(
+                longest + 1,
+                vec![Splice::delete(start..start + 1), Splice::delete(close..close + 1)],
+            );
         }
         // Brackets go with what they hold.
         let mut end = start;
-        for variant in 1..=3 {
+        for variant in 1..=longest {
             let Some(&last) = partners.get(end).filter(|&&last| last >= end) else { break };
             end = last + 1;
             add(variant, vec![Splice::delete(start..end)]);

@@ -160,7 +160,7 @@ impl Dossier<'_> {
         if !self.original.findings.is_empty() {
             parts.push("## What the checker found".into());
             parts.extend(
-                self.original.findings.iter().map(|finding| fence("text", &finding.to_string())),
+                self.original.first_findings().iter().map(|finding| fence("text", finding)),
             );
         }
         parts.push("## The kernel".into());

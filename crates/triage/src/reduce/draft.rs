@@ -30,6 +30,8 @@ enum Change {
 pub(super) struct Draft {
     pub case: Case,
     pub digest: blake3::Hash,
+    /// What its edits left unused has been removed.
+    pub is_swept: bool,
     form: Form,
     size: Size,
 }
@@ -111,7 +113,11 @@ impl Draft {
             length: file.len(),
             file,
         };
-        Self { digest: blake3::hash(size.file.as_bytes()), case, form, size }
+        Self { digest: blake3::hash(size.file.as_bytes()), case, is_swept: false, form, size }
+    }
+
+    pub fn tokens(&self) -> usize {
+        self.size.tokens
     }
 
     /// The same program in a form that more can be done to, though it may be longer: as a tree without
@@ -138,8 +144,10 @@ impl Draft {
         let edits = match (edits, &self.form) {
             (Edits::Case(list), _) => return list(&self.case),
             (Edits::Tree(list), Form::Tree { tree, .. }) => list(tree, &self.launched(tree)),
-            (Edits::Last(list), Form::Tree { tree, .. }) => list(&tree.words),
-            (Edits::Last(list) | Edits::Raw(list), Form::Raw(words)) => list(words),
+            (Edits::Raw(list), Form::Raw(words)) => list(words),
+            // In a tree, other passes have tried what longer rows of tokens would.
+            (Edits::Last, Form::Tree { tree, .. }) => shrink::tokens(&tree.words, 1),
+            (Edits::Last, Form::Raw(words)) => shrink::tokens(words, 3),
             _ => Vec::new(),
         };
         // Copies of a word share its identity.
@@ -171,6 +179,7 @@ impl Draft {
             }
             Form::Tree { tree: old, unused, warnings } => {
                 let mut tree = parse(&mut case, &word::apply(&old.words, splices))?;
+                let unswept = tree.words.len();
                 while let Some(sweep) =
                     sweeps.then(|| unused.sweep(&tree)).filter(|it| !it.is_empty())
                 {
@@ -181,7 +190,8 @@ impl Draft {
                     }
                 }
                 fit_launches(&mut case, old, &tree)?;
-                let draft = Self::parsed(case, tree);
+                let draft =
+                    Self { is_swept: tree.words.len() < unswept, ..Self::parsed(case, tree) };
                 let is_worse = |now: Option<usize>| {
                     warnings.is_some_and(|before| now.is_none_or(|now| now > before))
                 };

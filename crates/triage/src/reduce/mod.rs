@@ -3,7 +3,7 @@
 //! Tests are what costs time, so everything is arranged to need few. A candidate is tested only if our
 //! front end and the oracle's screen pass it, if it is smaller, and if it has not been tested before.
 //! What an edit leaves unused goes with it. An edit that was refused is not tried again until nothing
-//! else is left.
+//! else is left and the source has shrunk.
 
 mod draft;
 mod launch;
@@ -21,6 +21,12 @@ use self::draft::{Draft, Edit, Key};
 pub use self::oracle::{Fault, Oracle, Script};
 use self::search::Search;
 use crate::{Case, process};
+
+/// A refused edit is tried again once the source has shrunk to this share of what it was.
+const SECOND_CHANCE: f64 = 0.85;
+
+/// The edits of these passes remove so much that they are tried again after any shrinking.
+const THOROUGH: [&str; 3] = ["functions", "lines", "statements"];
 
 /// How a reduction stands.
 pub struct Progress {
@@ -44,8 +50,8 @@ enum Edits {
     Tree(fn(&Tree, &Launched) -> Vec<shrink::Edit>),
     /// For source that has no tree.
     Raw(fn(&[Word]) -> Vec<shrink::Edit>),
-    /// Run only when the others have no more to give.
-    Last(fn(&[Word]) -> Vec<shrink::Edit>),
+    /// Deleting tokens, which is done only when the others have no more to give.
+    Last,
 }
 
 const fn pass(name: &'static str, edits: Edits, boldness: f64) -> Pass {
@@ -72,7 +78,7 @@ const PASSES: [Pass; 19] = [
     pass("options", Edits::Case(launch::settings), 1.0),
     pass("data", Edits::Case(launch::data), 0.5),
     pass("arguments", Edits::Case(launch::arguments), 0.5),
-    pass("tokens", Edits::Last(shrink::tokens), 0.02),
+    pass("tokens", Edits::Last, 0.02),
 ];
 
 /// Reduces a case that the oracle finds interesting, with up to `jobs` tests at once. `observe` is
@@ -90,19 +96,13 @@ pub fn reduce(
         observe,
         tested: HashMap::from([(draft.digest, None)]),
         draft,
-        refused: vec![HashSet::new(); PASSES.len()],
-        is_thorough: false,
+        refused: vec![HashMap::new(); PASSES.len()],
+        swept: HashSet::new(),
+        unswept: HashSet::new(),
         progress: Progress { best: case, tests: 0, improvements: 0, pass: "" },
     };
-    while reducer.round()? {}
-    reducer.is_thorough = true;
-    loop {
-        reducer.refused.iter_mut().for_each(HashSet::clear);
-        if !reducer.round()? {
-            return Ok(reducer.progress);
-        }
-        while reducer.round()? {}
-    }
+    while reducer.round(false)? || reducer.forgive() || reducer.round(true)? {}
+    Ok(reducer.progress)
 }
 
 struct Reducer<'a> {
@@ -112,16 +112,32 @@ struct Reducer<'a> {
     draft: Draft,
     /// What the oracle said of each candidate.
     tested: HashMap<blake3::Hash, Option<Case>>,
-    /// For each pass, the edits that lost the failure by themselves.
-    refused: Vec<HashSet<Key>>,
-    /// Whether it has come to the passes and the edits that seldom help.
-    is_thorough: bool,
+    /// For each pass, the edits that lost the failure by themselves, and the size of the source then.
+    refused: Vec<HashMap<Key, usize>>,
+    /// The edits that were tried alone, but took what they left unused with them.
+    swept: HashSet<Key>,
+    /// Those of them that are now to be tried without that.
+    unswept: HashSet<Key>,
     progress: Progress,
 }
 
 impl Reducer<'_> {
-    /// Runs each pass, and says whether any helped.
-    fn round(&mut self) -> io::Result<bool> {
+    /// Opens the refused edits that may fare otherwise now, and says whether there are any.
+    fn forgive(&mut self) -> bool {
+        let (size, before) =
+            (self.draft.tokens() as f64, self.refused.iter().map(HashMap::len).sum());
+        for (refused, pass) in self.refused.iter_mut().zip(&PASSES) {
+            let share = if THOROUGH.contains(&pass.name) { 1.0 } else { SECOND_CHANCE };
+            refused.retain(|key, then| {
+                let was_swept = self.swept.remove(key) && self.unswept.insert(*key);
+                !was_swept && size >= *then as f64 * share
+            });
+        }
+        self.refused.iter().map(HashMap::len).sum::<usize>() < before
+    }
+
+    /// Runs the usual passes or the last ones, and says whether any helped.
+    fn round(&mut self, is_last: bool) -> io::Result<bool> {
         let before = self.progress.improvements;
         self.progress.pass = "macros and headers";
         for candidate in self.draft.expansions() {
@@ -131,7 +147,7 @@ impl Reducer<'_> {
             }
         }
         for (index, pass) in PASSES.iter().enumerate() {
-            if self.is_thorough || !matches!(pass.edits, Edits::Last(_)) {
+            if is_last == matches!(pass.edits, Edits::Last) {
                 self.progress.pass = pass.name;
                 let refused = std::mem::take(&mut self.refused[index]);
                 self.refused[index] = self.run(pass, refused)?;
@@ -142,7 +158,11 @@ impl Reducer<'_> {
 
     /// Runs a pass until it has nothing new to try. Further tests run beside each one, on the guess that
     /// it will fail; the longer tests have been failing, the more of them.
-    fn run(&mut self, pass: &Pass, refused: HashSet<Key>) -> io::Result<HashSet<Key>> {
+    fn run(
+        &mut self,
+        pass: &Pass,
+        refused: HashMap<Key, usize>,
+    ) -> io::Result<HashMap<Key, usize>> {
         let mut edits = self.draft.edits(&pass.edits);
         let mut search = Search::new(&edits, refused, pass.boldness);
         let (mut invalid, mut width) = (HashSet::new(), 2);
@@ -154,10 +174,15 @@ impl Reducer<'_> {
                 };
                 let is_known = matches!(self.tested.get(&candidate.digest), Some(None))
                     || window.iter().any(|(.., other)| other.digest == candidate.digest);
+                if let [key] = batch[..]
+                    && candidate.is_swept
+                {
+                    self.swept.insert(key);
+                }
                 if !is_known {
                     window.push((search.clone(), batch.clone(), candidate));
                 }
-                search.fail(batch);
+                search.fail(batch, self.draft.tokens());
             }
             if window.is_empty() {
                 return Ok(search.refused);
@@ -206,7 +231,8 @@ impl Reducer<'_> {
 
     fn screen(&self, edits: &[&Edit]) -> io::Result<Option<Draft>> {
         process::check_interruption()?;
-        let Some(candidate) = self.draft.edited(edits, !self.is_thorough) else { return Ok(None) };
+        let sweeps = !edits.iter().any(|edit| self.unswept.contains(&edit.key));
+        let Some(candidate) = self.draft.edited(edits, sweeps) else { return Ok(None) };
         let is_admitted =
             self.tested.contains_key(&candidate.digest) || self.oracle.admits(&candidate.case)?;
         Ok(is_admitted.then_some(candidate))

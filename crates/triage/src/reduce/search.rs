@@ -4,14 +4,15 @@
 //! population by group testing*, 1972): try as many as are likely to succeed half of the time, and halve
 //! a batch that fails until one edit is to blame. The share of edits that fail is estimated on the way.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::f64::consts::LN_2;
 
 use super::draft::{Edit, Key};
 
 #[derive(Clone)]
 pub(super) struct Search {
-    pub refused: HashSet<Key>,
+    /// With the size of the source at the time.
+    pub refused: HashMap<Key, usize>,
     /// Edits that are known to fail together.
     suspects: HashSet<Key>,
     /// The edits that have succeeded, with a guess to start from.
@@ -20,8 +21,8 @@ pub(super) struct Search {
 }
 
 impl Search {
-    pub fn new(edits: &[Edit], refused: HashSet<Key>, boldness: f64) -> Self {
-        let open = edits.iter().filter(|edit| !refused.contains(&edit.key)).count();
+    pub fn new(edits: &[Edit], refused: HashMap<Key, usize>, boldness: f64) -> Self {
+        let open = edits.iter().filter(|edit| !refused.contains_key(&edit.key)).count();
         Self {
             refused,
             suspects: HashSet::new(),
@@ -33,7 +34,9 @@ impl Search {
     /// The first open edits that do not overlap.
     pub fn batch<'e>(&self, edits: &'e [Edit], invalid: &HashSet<Key>) -> Vec<&'e Edit> {
         let open = || {
-            edits.iter().filter(|it| !self.refused.contains(&it.key) && !invalid.contains(&it.key))
+            edits
+                .iter()
+                .filter(|it| !self.refused.contains_key(&it.key) && !invalid.contains(&it.key))
         };
         let suspects: Vec<_> = open().filter(|edit| self.suspects.contains(&edit.key)).collect();
         match suspects.len() {
@@ -42,10 +45,10 @@ impl Search {
         }
     }
 
-    pub fn fail(&mut self, batch: Vec<Key>) {
+    pub fn fail(&mut self, batch: Vec<Key>, size: usize) {
         self.suspects = HashSet::from_iter(batch);
         if self.suspects.len() == 1 {
-            self.refused.extend(self.suspects.drain());
+            self.refused.extend(self.suspects.drain().map(|key| (key, size)));
             self.failures += 1.0;
         }
     }
