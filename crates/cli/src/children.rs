@@ -49,7 +49,7 @@ impl Children {
 
 pub fn reference(timeout: Duration) -> Result<Reference> {
     let runner = Runner { time_limit: timeout.max(CHECK_TIME), ..installation::runner()? };
-    Ok(Reference { runner, target: target("baseline")?, steps: None })
+    Ok(Reference { runner, target: target("baseline")?, steps: None, unchecked_time: timeout })
 }
 
 pub fn target(name: &str) -> Result<Target> {

@@ -1,22 +1,26 @@
 //! `adamant fuzz`
 
+use std::collections::HashSet;
 use std::fs;
-use std::io::{self, IsTerminal, Write};
+use std::io::Write;
 use std::num::NonZero;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::mpsc;
+use std::sync::{Mutex, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use adamant_triage::fuzz::{Finding, Fuzzer, Trial};
 use adamant_triage::generate::Program;
-use adamant_triage::{Runner, Target};
+use adamant_triage::recording::replace_file;
+use adamant_triage::reduce::{Fault, reduce};
+use adamant_triage::{Case, Failure, Runner, Target};
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::installation;
+use crate::progress::Status;
 use crate::units::parse_time;
+use crate::{children, installation};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,8 +42,8 @@ pub struct Args {
     /// The folder in which findings are saved as cases
     #[arg(short, long, default_value = "findings", value_name = "DIR")]
     output: PathBuf,
-    /// Make each finding as small as possible
-    #[arg(long)]
+    /// Reduce each wrong value, and the first finding of each other kind
+    #[arg(long, visible_alias = "reduce")]
     shrink: bool,
     /// Kernels tried at once [default: the number of cores]
     #[arg(short, long, value_name = "N")]
@@ -71,20 +75,28 @@ pub fn main(args: &Args, out: &mut impl Write) -> Result<ExitCode> {
         let goes_on = args.time.map_or(index < args.count, |time| start.elapsed() < time);
         goes_on.then(|| args.seed.wrapping_add(index))
     };
-    let mut tally = Tally::default();
+    let (mut tally, mut status, reduced) = (Tally::default(), Status::new(), &Mutex::default());
     thread::scope(|scope| -> Result<()> {
         let (sender, trials) = mpsc::channel();
         for _ in 0..args.jobs.map_or_else(thread::available_parallelism, Ok)?.get() {
             let sender = sender.clone();
             scope.spawn(move || {
                 std::iter::from_fn(next_seed)
-                    .all(|seed| sender.send(attempt(fuzzer, seed, args)).is_ok())
+                    .all(|seed| sender.send(attempt(fuzzer, seed, args, reduced)).is_ok())
             });
         }
         drop(sender);
-        trials.into_iter().try_for_each(|trial| tally.add(trial?, start.elapsed(), args, out))
+        trials.into_iter().try_for_each(|trial| {
+            status.clear();
+            tally.add(trial?, args, out)?;
+            status.show(&tally);
+            Ok(())
+        })
     })?;
-    clear_progress();
+    status.clear();
+    for Group { kind: (platform, failure), count, smallest: (_, path) } in &tally.groups {
+        writeln!(out, "{count} on {platform}: {failure}; the smallest is {}", path.display())?;
+    }
     writeln!(out, "{tally}")?;
     ensure!(tally.passed + tally.failed > 0, "no kernel was run");
     Ok(if tally.failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
@@ -115,18 +127,52 @@ fn fuzzer(args: &Args) -> Result<Fuzzer> {
     Ok(Fuzzer { runner, reference, targets, occasional })
 }
 
-/// Tries one seed. Findings are saved before they are shrunk, in case that is interrupted.
-fn attempt(fuzzer: &Fuzzer, seed: u64, args: &Args) -> Result<Trial> {
+/// Tries one seed. Findings are saved before they are reduced, in case that is interrupted.
+fn attempt(
+    fuzzer: &Fuzzer,
+    seed: u64,
+    args: &Args,
+    reduced: &Mutex<HashSet<Kind>>,
+) -> Result<Trial> {
     let mut trial = fuzzer.trial(seed)?;
     if let Trial::Ran(findings) = &mut trial {
         findings.iter().try_for_each(|finding| save(finding, args))?;
-        // One fault often shows on several targets, so only the first is shrunk.
-        if let Some(finding) = findings.first_mut().filter(|_| args.shrink) {
-            fuzzer.shrink(finding)?;
-            save(finding, args)?;
+        // One fault often shows on several targets, so only the first is reduced. Wrong values cannot be
+        // told apart until they are.
+        let is_new = |finding: &&mut Finding| {
+            finding.failure == Failure::WrongValue
+                || reduced.lock().is_ok_and(|mut it| it.insert(kind(finding)))
+        };
+        if let Some(finding) = findings.first_mut().filter(|_| args.shrink).filter(is_new) {
+            shrink(finding, &fuzzer.runner, args)?;
         }
     }
     Ok(trial)
+}
+
+/// A finding that does not come again, or that the checker cannot vouch for, is left as it is.
+fn shrink(finding: &mut Finding, runner: &Runner, args: &Args) -> Result<()> {
+    let reference = children::reference(args.timeout)?;
+    let Ok((fault, case)) = Fault::find(&finding.case, &finding.target, runner, &reference)? else {
+        return Ok(());
+    };
+    let path = path(finding, args);
+    let about = format!("seed {} on {}: {}", finding.seed, finding.target.name, finding.failure);
+    reduce(case, &fault, 1, &mut |progress| {
+        finding.case = Case {
+            about: format!("{about}\n{}", progress.best.about).trim_end().into(),
+            ..progress.best.clone()
+        };
+        replace_file(&path, finding.case.to_text().as_bytes())
+    })?;
+    Ok(())
+}
+
+/// What the findings of a group share: the platform's name, and how it fails.
+type Kind = (String, Failure);
+
+fn kind(finding: &Finding) -> Kind {
+    (finding.target.name.clone(), finding.failure.clone())
 }
 
 fn path(finding: &Finding, args: &Args) -> PathBuf {
@@ -145,43 +191,36 @@ struct Tally {
     passed: u64,
     failed: u64,
     skipped: u64,
-    /// When progress was last written to a log.
-    logged: Duration,
+    groups: Vec<Group>,
+}
+
+struct Group {
+    kind: Kind,
+    count: u64,
+    /// The length of its source, and its file.
+    smallest: (usize, PathBuf),
 }
 
 impl Tally {
-    fn add(
-        &mut self,
-        trial: Trial,
-        now: Duration,
-        args: &Args,
-        out: &mut impl Write,
-    ) -> Result<()> {
-        clear_progress();
-        match trial {
-            Trial::Skipped => self.skipped += 1,
-            Trial::Ran(findings) if findings.is_empty() => self.passed += 1,
-            Trial::Ran(findings) => {
-                self.failed += 1;
-                for finding in &findings {
-                    let summary = finding.case.about.lines().next().unwrap_or_default();
-                    writeln!(out, "{}: {summary}", path(finding, args).display())?;
+    fn add(&mut self, trial: Trial, args: &Args, out: &mut impl Write) -> Result<()> {
+        let Trial::Ran(findings) = trial else {
+            self.skipped += 1;
+            return Ok(());
+        };
+        *if findings.is_empty() { &mut self.passed } else { &mut self.failed } += 1;
+        for finding in &findings {
+            let summary = finding.case.about.lines().next().unwrap_or_default();
+            writeln!(out, "{}: {summary}", path(finding, args).display())?;
+            let (kind, own) = (kind(finding), (finding.case.source.len(), path(finding, args)));
+            match self.groups.iter_mut().find(|group| group.kind == kind) {
+                Some(group) => {
+                    (group.count, group.smallest) =
+                        (group.count + 1, own.min(group.smallest.clone()))
                 }
+                None => self.groups.push(Group { kind, count: 1, smallest: own }),
             }
         }
-        if io::stderr().is_terminal() {
-            eprint!("{} s: {self}", now.as_secs());
-        } else if now >= self.logged + Duration::from_secs(30) {
-            eprintln!("{} s: {self}", now.as_secs());
-            self.logged = now;
-        }
         Ok(())
-    }
-}
-
-fn clear_progress() {
-    if io::stderr().is_terminal() {
-        eprint!("\r\x1b[K");
     }
 }
 

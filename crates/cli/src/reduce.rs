@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use adamant_triage::Case;
 use adamant_triage::recording::replace_file;
 use adamant_triage::reduce::{Fault, Oracle, Progress, Script, count_tokens, reduce};
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 
 use crate::children::{self, Children};
 use crate::files::{read_case, read_subject, refuse_input};
@@ -40,6 +40,8 @@ pub fn main(args: &Args, out: &mut impl Write) -> Result<ExitCode> {
         .into_iter()
         .chain(&args.test)
         .try_for_each(|input| refuse_input(&output, input))?;
+    // It is replaced by renaming, which must not happen to a device.
+    ensure!(output.is_file() || !output.exists(), "{} is not a plain file", output.display());
     let mut status = Status::new();
     status.show("testing the original");
     let (oracle, case, first_runs) = oracle(args)?;

@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 use std::{fs, io};
 
+use adamant_triage::diff::Status::{Agrees, Error, Unsupported};
 use adamant_triage::diff::{Blame, Differ, Table, Verdict};
 use adamant_triage::dossier::{Dossier, KERNEL, ORIGINAL, REPORT};
 use adamant_triage::process::Ending;
@@ -203,7 +204,7 @@ fn find_in_program(
         record::record(&args.command, folder.path(), environment.clone(), limits, &args.bounds)?;
     ensure!(!index.cases.is_empty(), "nothing was recorded");
 
-    let (mut status, mut lesser, mut launches) = (Status::new(), None, 0);
+    let (mut status, mut lesser, mut launches, mut unchecked) = (Status::new(), None, 0, 0);
     for (number, Entry { file, kernel, device, is_built, .. }) in index.cases.iter().enumerate() {
         launches += usize::from(kernel.is_some());
         // A platform that generates code late fails in a launch, or when it is asked for a binary.
@@ -222,8 +223,9 @@ fn find_in_program(
         let is_other = |target: &&Target| target.device != used.device;
         let others = targets.iter().skip(usize::from(!args.platform.is_empty())).filter(is_other);
         let targets = [used.clone()].into_iter().chain(others.cloned()).collect();
-        let has_failed = table.rows[0].failed_runs > 0;
-        // Programs try builds that may fail, to learn what a platform offers.
+        let has_failed = !matches!(table.rows[0].status, Agrees | Error | Unsupported);
+        unchecked += usize::from(kernel.is_some() && !table.is_checked);
+        // Programs try builds and launches that may be refused, to learn what a platform offers.
         if table.verdict == Verdict::Platform || has_failed && kernel.is_some() {
             return Ok(Ok(Suspect {
                 subject,
@@ -240,5 +242,10 @@ fn find_in_program(
         }
     }
     let left_out: u64 = index.skipped.values().sum();
-    Ok(lesser.ok_or_else(|| format!("All {launches} recorded launches are right when they are replayed; {left_out} were left out.")))
+    Ok(lesser.ok_or_else(|| {
+        format!(
+            "None of the {launches} recorded launches goes wrong when it is replayed. \
+             Adamant could not check {unchecked} of them, and {left_out} more were left out."
+        )
+    }))
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use adamant_outline::perturb::{Perturbed, mirrored};
 use adamant_outline::rewrite::Rewrite;
 use adamant_outline::shrink::{self, Edit, Launched};
 use adamant_outline::{Tree, Unit, Word, word};
@@ -106,4 +107,30 @@ fn rewrites_edit_the_text_as_it_was_written() {
         }
         assert!(text.contains(expected) && tree(&text).is_some(), "{rewrite:?}:\n{text}");
     }
+}
+
+#[test]
+fn a_perturbed_program_builds() {
+    let source = "constant float third = 1.0f / 3;
+        kernel void k(global float4 *v, global int *n, read_only image2d_t image, double d) {
+            float3 a = v[0].xyz * 2 / (float3)(1, third, (float)d).zyx, b = cross(a, -a * *n);
+            v[1] /= *n + dot(a, b);
+            int i = native_sin(b.x) * 4, j = clamp(mad24(i, n[1], 3), 0, (int)sqrt(d));
+            vstore4(convert_int4(mix(v[2], read_imagef(image, (int2)(i, j)), 0.5f)), 0, n);
+            atomic_inc(n + get_global_id(0));
+        }";
+    let (original, headers) = (tree(source).unwrap(), BTreeMap::new());
+    let perturbed = ["", "-cl-fast-relaxed-math"]
+        .map(|it| Perturbed::new(&original, it, false).unwrap().source(1, 0, 7));
+    for source in perturbed.iter().chain(&mirrored(&original)) {
+        assert_eq!(
+            Unit { source, path: "", options: "", headers: &headers }.warnings(),
+            Some(0),
+            "{source}"
+        );
+    }
+    assert!(
+        Perturbed::new(&tree("kernel void k(global int *p) { *p *= 3; }").unwrap(), "", false)
+            .is_none()
+    );
 }

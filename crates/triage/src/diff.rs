@@ -42,6 +42,8 @@ pub struct Table {
     pub verdict: Verdict,
     /// The verdict in a sentence.
     pub summary: String,
+    /// Whether the checker ran the case to its end.
+    pub is_checked: bool,
     pub findings: Vec<Finding>,
     pub rows: Vec<Row>,
 }
@@ -166,8 +168,18 @@ impl Differ {
                 }
             }
         }
+        let is_checked = expectation.is_checked && expectation.results().is_some();
         let (case, system) = (subject.identity(), process::describe_system());
-        Ok(Table { version: TABLE_VERSION, case, system, verdict, summary, findings, rows })
+        Ok(Table {
+            version: TABLE_VERSION,
+            case,
+            system,
+            verdict,
+            summary,
+            is_checked,
+            findings,
+            rows,
+        })
     }
 
     fn rows(
@@ -289,6 +301,7 @@ fn judge(
                 Comparison::Allowed => {
                     (Status::Agrees, "differs only as the specification allows".into())
                 }
+                Comparison::Unjudged(reason) => (Status::Differs, reason.into()),
                 Comparison::Wrong(mistake) => (wrong, mistake.description),
             }
         }
@@ -367,6 +380,9 @@ fn decide(expectation: &Expectation, findings: &[Finding], rows: &[Row]) -> (Ver
             Verdict::Agreed,
             "Every platform agrees, but Adamant could not check the kernel.".into(),
         ),
+        (_, Outcome::Finished(_)) if has(Status::Differs) => {
+            (Verdict::Undecided, "The results differ, and perhaps rightly.".into())
+        }
         (_, Outcome::Finished(_)) => (
             Verdict::Undecided,
             "A platform would not run the case, which may be beyond its limits.".into(),

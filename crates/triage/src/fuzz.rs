@@ -1,10 +1,9 @@
 //! Comparing targets with the reference on generated kernels.
 
 use std::io;
-use std::mem::discriminant;
 
 use crate::generate::Program;
-use crate::{Case, Outcome, Report, Runner, Target, check};
+use crate::{Case, Failure, Outcome, Report, Runner, Target, check};
 
 /// It is prime, so that every shard of a campaign is likely to get its share.
 const OCCASION: u64 = 5;
@@ -30,7 +29,7 @@ pub struct Finding {
     pub target: Target,
     /// The failing case. It expects what the reference gave, and its `about` says what went wrong.
     pub case: Case,
-    report: Report,
+    pub failure: Failure,
 }
 
 impl Fuzzer {
@@ -66,37 +65,6 @@ impl Fuzzer {
         }
         Ok(if ran { Trial::Ran(findings) } else { Trial::Skipped })
     }
-
-    /// Shrinks a finding while the reference runs it and its target fails in the same way. One on
-    /// the reference itself is left as it is, since nothing could vouch for a smaller kernel.
-    pub fn shrink(&self, finding: &mut Finding) -> io::Result<()> {
-        if finding.target.name == self.reference.name {
-            return Ok(());
-        }
-        let (seed, kind) = (finding.seed, discriminant(&finding.report.outcome));
-        let mut attempt = |case: &Case| -> io::Result<bool> {
-            let mut case = case.clone();
-            let Outcome::Finished(results) = self.run(&case, &self.reference)?.outcome else {
-                return Ok(false);
-            };
-            case.expect_memory(&results.memory);
-            let smaller = judge(seed, &finding.target, &case, self.run(&case, &finding.target)?);
-            let smaller = smaller.filter(|smaller| discriminant(&smaller.report.outcome) == kind);
-            Ok(smaller.map(|smaller| *finding = smaller).is_some())
-        };
-        let mut status = Ok(false);
-        Program::generate(seed).shrink(|case| {
-            if status.is_ok() {
-                status = attempt(case);
-            }
-            matches!(status, Ok(true))
-        });
-        status.map(drop)
-    }
-
-    fn run(&self, case: &Case, target: &Target) -> io::Result<Report> {
-        self.runner.run(case.to_text().as_bytes(), target)
-    }
 }
 
 fn judge(seed: u64, target: &Target, case: &Case, report: Report) -> Option<Finding> {
@@ -107,5 +75,5 @@ fn judge(seed: u64, target: &Target, case: &Case, report: Report) -> Option<Find
     let failures = failures.join("\n");
     let about = format!("seed {seed} on {}: {failures}\n{}", target.name, report.messages);
     let case = Case { about: about.trim_end().into(), ..case.clone() };
-    Some(Finding { seed, target: target.clone(), case, report })
+    Some(Finding { seed, target: target.clone(), case, failure: Failure::of(&report) })
 }

@@ -1,36 +1,48 @@
-//! The fuzzer, against a platform that miscompiles on purpose.
+//! The fuzzer, against the platform that has faults on purpose.
 
-use adamant_triage::fuzz::{Fuzzer, Trial};
+use adamant_triage::Case;
 use adamant_triage::generate::Program;
-use adamant_triage::{Runner, Target, check};
 
-use crate::support::{COMMAND, Scratch, library};
+use crate::support::{Finish, Scratch};
 
 #[test]
-fn a_miscompile_is_found_and_shrunk_to_a_case_that_still_shows_it() {
+fn findings_are_grouped_and_reduced_to_a_case_that_still_shows_the_fault() {
     let scratch = Scratch::new();
-    let spoil =
-        r#"[ -z "$FAULTY" ] || LC_ALL=C sed -i 's/h = h \* 31u +/h = h * 31u -/' "$2/request""#;
-    let runner =
-        Runner::new(scratch.script("runner", &format!("{spoil}\nexec '{COMMAND}' \"$@\"")));
-    let reference = Target::adamant("reference").unwrap().loading(library().as_os_str());
-    let faulty = Target { name: "faulty".into(), ..reference.clone().with("FAULTY", "1") };
-    let fuzzer = Fuzzer { runner, reference, targets: vec![faulty], occasional: Vec::new() };
-
-    let source = |seed: u64| Program::generate(seed).case().source;
-    let hashes = (0..50).filter(|&seed| source(seed).contains("\n    h = h * 31u +"));
-    let smallest = hashes.min_by_key(|&seed| source(seed).len()).unwrap();
-    let Trial::Ran(mut findings) = fuzzer.trial(smallest).unwrap() else {
-        panic!("the kernel was skipped");
+    let source = |seed: u64| {
+        Some(Program::generate(seed)).filter(|it| it.portable).map(|it| it.case().source)
     };
-    let finding = &mut findings[0];
-    assert!(finding.case.about.contains("on faulty: out["), "{}", finding.case.about);
-
-    fuzzer.shrink(finding).unwrap();
-    let (case, text) = (&finding.case, finding.case.to_text());
-    assert!(case.source.lines().count() <= 10, "{text}");
-    let failures =
-        |target| check::failures(case, &fuzzer.runner.run(text.as_bytes(), target).unwrap());
-    assert_eq!(failures(&fuzzer.reference), [""; 0]);
-    assert_eq!(failures(&finding.target).len(), 1);
+    let crashes = |seed: &u64| {
+        source(*seed)
+            .is_some_and(|it| it.contains("rotate") && it.contains("for") && !it.contains("unroll"))
+    };
+    let seed = (0..300)
+        .filter(crashes)
+        .min_by_key(|&seed| source(seed).map(|it| it.len()))
+        .unwrap()
+        .to_string();
+    let faulty = scratch.faulty();
+    let arguments = [
+        "fuzz",
+        "--seed",
+        &seed,
+        "--count",
+        "1",
+        "--platform",
+        faulty,
+        "--platform",
+        faulty,
+        "--shrink",
+    ];
+    let file = format!("findings/{seed}-faulty_icd.cl");
+    let ran = scratch
+        .adamant(&arguments)
+        .exits(1)
+        .says("2 on ./faulty.icd: crash (signal: 6 (SIGABRT)) at Assertion");
+    ran.says(&format!("the smallest is {file}"));
+    assert!(
+        Case::read(scratch.read(&file).as_bytes()).unwrap().source.lines().count() <= 5,
+        "{}",
+        scratch.read(&file)
+    );
+    scratch.adamant(&["run", &file, "--platform", faulty]).exits(1).says("SIGABRT");
 }

@@ -123,5 +123,5 @@ fn triage_finds_the_first_launch_that_goes_wrong() {
         .says("recorded launch 2, of the kernel high")
         .says("Brittle is at fault");
     assert_eq!(scratch.read("out/original.cl"), program.source);
-    triage("baseline", "none").exits(0).says("All 3 recorded launches are right");
+    triage("baseline", "none").exits(0).says("None of the 3 recorded launches goes wrong");
 }

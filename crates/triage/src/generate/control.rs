@@ -17,10 +17,10 @@ impl Generator {
         self.spend(scope, 3);
         let mut parts = vec![self.test(scope, uniform), self.block(&inner)];
         if self.random.chance(50) {
-            return Some(Node::wrapper("if (@) {\n@\n}", parts));
+            return Some(Node::fixed("if (@) {\n@\n}", parts));
         }
         parts.push(self.block(&inner));
-        Some(Node::wrapper("if (@) {\n@\n} else {\n@\n}", parts))
+        Some(Node::fixed("if (@) {\n@\n} else {\n@\n}", parts))
     }
 
     pub(super) fn leave(&mut self, scope: &Scope) -> Option<Node> {
@@ -34,7 +34,7 @@ impl Generator {
         let jump = Node::fixed(&exit.template, operand.into_iter().collect());
         let before = self.random.up_to(1);
         let before = self.statements(&scope.nested(exit.uniform), before);
-        Some(Node::wrapper("if (@) {\n@\n@\n}", vec![self.test(scope, exit.uniform), before, jump]))
+        Some(Node::fixed("if (@) {\n@\n@\n}", vec![self.test(scope, exit.uniform), before, jump]))
     }
 
     pub(super) fn switch(&mut self, scope: &Scope) -> Option<Node> {
@@ -52,7 +52,7 @@ impl Generator {
             let count = self.random.between(1, 2);
             parts.push(self.statements(&inner, count));
         }
-        Some(Node::breakable(template + "}", parts))
+        Some(Node::fixed(template + "}", parts))
     }
 
     pub(super) fn repeat(&mut self, scope: &Scope) -> Option<Node> {
@@ -110,14 +110,14 @@ impl Generator {
         let site = self.site(scope, uniform_bound);
         let mut parts = self.fill(site, &open, UINT);
         parts.push(self.block(&inner));
-        Some(Node::breakable(format!("{open}\n@\n{close}"), parts))
+        Some(Node::fixed(format!("{open}\n@\n{close}"), parts))
     }
 
     /// A block that a `goto` may leave from any depth.
     pub(super) fn skip(&mut self, scope: &Scope) -> Option<Node> {
         let (uniform, label) = (self.steer_uniformly(scope), self.name("done"));
         let inner = scope.nested(uniform).with_exit(&format!("goto {label};"), None);
-        Some(Node::wrapper(format!("{{\n@\n}}\n{label}:;"), vec![self.statements(&inner, 3)]))
+        Some(Node::fixed(format!("{{\n@\n}}\n{label}:;"), vec![self.statements(&inner, 3)]))
     }
 
     /// Labelled blocks that jump among one another while fuel lasts: often an irreducible loop.
@@ -137,6 +137,6 @@ impl Generator {
             let count = self.random.between(1, 2);
             parts.extend([self.statements(&inner, count), self.test(&inner, uniform)]);
         }
-        Some(Node::wrapper(template + "}", parts))
+        Some(Node::fixed(template + "}", parts))
     }
 }

@@ -79,7 +79,7 @@ impl Generator {
             5 | 6 => {
                 let mut operands = vec![self.condition(site.deeper())];
                 operands.extend(self.fill(site, "@@", ty));
-                Node::value(ty, format!("({ty})(@ ? @ : @)"), operands)
+                Node::fixed(format!("({ty})(@ ? @ : @)"), operands)
             }
             7 if ty.width == 1 => self.with_truths(site, ty),
             8 if ty.width == 1 => self.mixed(site, ty),
@@ -99,7 +99,7 @@ impl Generator {
         let exact = self.random.chance(70) && usable.clone().any(|place| place.ty == ty);
         match self.random.pick_any(usable.filter(|place| !exact || place.ty == ty)) {
             Some(place) if self.random.chance(85) => self.read_at(site, place, ty),
-            _ => Node::value(ty, self.constant(ty), Vec::new()),
+            _ => Node::fixed(self.constant(ty), Vec::new()),
         }
     }
 
@@ -111,7 +111,7 @@ impl Generator {
     fn read_at(&mut self, site: Site, place: &Place, ty: Element) -> Node {
         let (template, indices) = self.locate(site, place);
         self.last_read.clone_from(&place.template);
-        let read = Node::value(place.ty, template, indices);
+        let read = Node::fixed(template, indices);
         let from = Element { width: ty.width, ..place.ty };
         let resized = self.resize(read, place.ty, ty.width);
         self.convert(resized, from, ty)
@@ -172,15 +172,15 @@ impl Generator {
         if from.width == width {
             operand
         } else if from.width == 1 {
-            Node::value(to, format!("({to})(@)"), vec![operand])
+            Node::fixed(format!("({to})(@)"), vec![operand])
         } else if from.width == 2 * width && self.random.chance(50) {
             let half = self.random.pick(&["lo", "hi", "even", "odd"]);
-            Node::value(to, format!("(@).{half}"), vec![operand])
+            Node::fixed(format!("(@).{half}"), vec![operand])
         } else {
             let last = u64::from(from.width) - 1;
             let parts: String =
                 (0..width).map(|_| format!("{:x}", self.random.up_to(last))).collect();
-            Node::value(to, format!("(@).s{parts}"), vec![operand])
+            Node::fixed(format!("(@).s{parts}"), vec![operand])
         }
     }
 
@@ -204,7 +204,7 @@ impl Generator {
             (_, true, 0) => format!("convert_{to}{rounding}(@)"),
             _ => format!("{cast}(@)"),
         };
-        Node::value(to, template, vec![operand])
+        Node::fixed(template, vec![operand])
     }
 
     fn vector(&mut self, site: Site, ty: Element) -> Node {
@@ -217,20 +217,19 @@ impl Generator {
                 let operands =
                     vec![self.expression(site.deeper(), ty), self.leaf(site.deeper(), mask)];
                 self.spend(site.scope, u64::from(ty.width).pow(2));
-                return Node::value(ty, "shuffle(@, @)", operands);
+                return Node::fixed("shuffle(@, @)", operands);
             }
             _ => {
                 let low = ty.width / 2;
                 let part = |width| self.expression(site.deeper(), Element { width, ..ty });
-                return Node::value(
-                    ty,
+                return Node::fixed(
                     format!("({ty})(@, @)"),
                     [low, ty.width - low].map(part).into(),
                 );
             }
         };
         let operands = self.fill(site, &template, ty);
-        Node::value(ty, template, operands)
+        Node::fixed(template, operands)
     }
 
     pub(super) fn relation(&mut self) -> &'static str {
@@ -243,7 +242,7 @@ impl Generator {
         let (template, ty) = match (self.random.up_to(13), flag) {
             (0..=2, _) if site.depth > 0 => {
                 let template = self.random.pick(&["(@ && @)", "(@ || @)", "(@ != @)", "(!@ & @)"]);
-                return Node::condition(
+                return Node::fixed(
                     template,
                     [(); 2].map(|()| self.condition(site.deeper())).into(),
                 );
@@ -256,7 +255,7 @@ impl Generator {
                 let operands = [(); 2].map(|()| self.any_scalar(site));
                 let form =
                     self.random.pick(&["(@ < @)", "(@ >= @)", "(@ && @)", "((bool)@ == !@)"]);
-                return Node::condition(form, operands.into());
+                return Node::fixed(form, operands.into());
             }
             _ => {
                 let (ty, relation) = (self.any_type(), self.relation());
@@ -265,6 +264,6 @@ impl Generator {
             }
         };
         let operands = self.fill(site, &template, ty);
-        Node::condition(template, operands)
+        Node::fixed(template, operands)
     }
 }

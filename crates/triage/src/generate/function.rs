@@ -258,7 +258,7 @@ impl Generator {
         let callee =
             self.pick_callee(site.scope, |c| c.effects == Effects::None && c.result == ty)?;
         let arguments = callee.values.iter().flat_map(|&ty| self.fill(site, "@", ty)).collect();
-        Some(Node::value(ty, callee.template, arguments))
+        Some(Node::fixed(callee.template, arguments))
     }
 
     pub(super) fn call(&mut self, scope: &Scope) -> Option<Node> {

@@ -56,12 +56,6 @@ impl Program {
     pub fn case(&self) -> Case {
         Case { source: self.tree.print(), ..self.frame.clone() }
     }
-
-    /// Removes all that it can from the source while `accept` holds. That must refuse a case that
-    /// does not compile; any other that it is shown is well defined.
-    pub fn shrink(&mut self, mut accept: impl FnMut(&Case) -> bool) {
-        self.tree.shrink(&mut |tree| accept(&Case { source: tree.print(), ..self.frame.clone() }));
-    }
 }
 
 #[derive(Clone, Copy)]
@@ -242,16 +236,5 @@ mod tests {
         for construct in constructs.split(' ') {
             assert!(all.contains(construct), "no kernel has `{construct}`");
         }
-    }
-
-    #[test]
-    fn shrinking_keeps_only_what_is_asked_for() {
-        let has_switch = |case: &Case| case.source.contains("switch");
-        let mut programs = (0..).map(Program::generate);
-        let mut program = programs.find(|program| has_switch(&program.case())).unwrap();
-        program.shrink(has_switch);
-        let source = program.case().source;
-        assert_eq!(source.matches("switch").count(), 1, "{source}");
-        assert!(!source.contains("h * 31"), "{source}");
     }
 }

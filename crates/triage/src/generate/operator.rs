@@ -25,7 +25,7 @@ impl Generator {
             false => self.integer_form(ty),
         };
         let operands = self.fill(site, &template, ty);
-        Node::value(ty, template, operands)
+        Node::fixed(template, operands)
     }
 
     /// `@ op @`, which wraps if it overflows.
@@ -109,7 +109,7 @@ impl Generator {
         operands.extend(self.fill(Site { uniform, ..site }, &divisor, ty));
         self.spend(site.scope, u64::from(ty.width) * ty.scalar.bytes() as u64);
         let op = self.random.pick(&["/", "%"]);
-        Node::value(ty, exactly(ty, &format!("@ {op} {divisor}")), operands)
+        Node::fixed(exactly(ty, &format!("@ {op} {divisor}")), operands)
     }
 
     fn float_form(&mut self, ty: Element) -> String {
@@ -151,7 +151,7 @@ impl Generator {
                 (self.random.pick(&forms), self.condition(site.deeper()))
             }
         };
-        Node::value(ty, format!("({ty})({form})"), vec![first, second])
+        Node::fixed(format!("({ty})({form})"), vec![first, second])
     }
 
     pub(super) fn any_scalar(&mut self, site: Site) -> Node {
@@ -170,6 +170,6 @@ impl Generator {
             false => &["@ ^ @", "(@ | @) >> 3", "(@ & @) / 5", "(@ >> 1) % (@ & 63 | 1)"],
         };
         let operands = [ty, other].map(|ty| self.expression(site.deeper(), ty));
-        Node::value(ty, format!("({ty})({})", self.random.pick(forms)), operands.into())
+        Node::fixed(format!("({ty})({})", self.random.pick(forms)), operands.into())
     }
 }

@@ -124,7 +124,7 @@ impl Generator {
         let value = self.value(scope, ty, false);
         let mut inner = scope.nested(true);
         inner.places.extend(vec![Place::new(&name, ty).writable_in("private"); 3]);
-        Some(Node::wrapper(format!("{{\n{ty} {name} = @;\n@\n}}"), vec![value, self.block(&inner)]))
+        Some(Node::fixed(format!("{{\n{ty} {name} = @;\n@\n}}"), vec![value, self.block(&inner)]))
     }
 
     /// A block with a pointer to one of two places.
@@ -144,7 +144,7 @@ impl Generator {
             format!(" = @ ? ({space} {ty} *)@ : ({space} {ty} *)@;"),
             format!(";\nif (@) {name} = @; else {name} = @;"),
         ]);
-        Some(Node::wrapper(format!("{{\n{space} {ty} *{name}{choice}\n@\n}}"), operands))
+        Some(Node::fixed(format!("{{\n{space} {ty} *{name}{choice}\n@\n}}"), operands))
     }
 
     /// A varying place that may be assigned, and its address.

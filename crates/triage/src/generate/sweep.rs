@@ -100,7 +100,7 @@ impl Generator {
                 let varied = scope.with_places(terms.clone(), 8);
                 self.value(&varied, ty, false)
             }
-            _ => Node::value(ty, self.arithmetic(ty, "*"), vec![first, second]),
+            _ => Node::fixed(self.arithmetic(ty, "*"), vec![first, second]),
         };
         let update = self.combine(ty, sum, "@");
         Node::fixed(update, vec![term])

@@ -154,8 +154,8 @@ impl Fault {
         };
         let reference = Reference {
             runner: limited(&reference.runner, expectation.time),
-            target: reference.target.clone(),
             steps: expectation.is_checked.then_some(steps.max(DEFAULT_STEPS / 50)),
+            ..reference.clone()
         };
         let fault = Self {
             runs: if failures == runs { 1 } else { FLAKY_RUNS },

@@ -30,6 +30,8 @@ pub struct Reference {
     /// The checker's budget for a work-group. Without one, a case that outlasts the default is run again
     /// unchecked.
     pub steps: Option<u64>,
+    /// The time limit of that second run, which may well be of an endless loop.
+    pub unchecked_time: Duration,
 }
 
 pub struct Expectation {
@@ -48,6 +50,8 @@ pub enum Comparison {
     Equal,
     /// It differs only as the specification allows.
     Allowed,
+    /// It differs, and for this reason nobody can say whether it may.
+    Unjudged(&'static str),
     Wrong(Mistake),
 }
 
@@ -89,7 +93,8 @@ impl Reference {
         let gave_up = matches!(report.outcome, Outcome::Hung(_))
             || findings.findings.iter().any(|it| is_spent(it.kind));
         if gave_up && self.steps.is_none() {
-            report = self.run(case, &self.target)?;
+            let runner = Runner { time_limit: self.unchecked_time, ..self.runner.clone() };
+            report = Self { runner, ..self.clone() }.run(case, &self.target)?;
             if matches!(report.outcome, Outcome::Finished(_)) {
                 findings.findings.retain(|finding| !is_spent(finding.kind));
             }
@@ -142,7 +147,10 @@ impl Expectation {
         }
         let slack = self.slack()?;
         if slack.sees_sub_groups && !target.is_adamant {
-            return Ok(Comparison::Allowed);
+            return Ok(Comparison::Unjudged("the size of a sub-group is each platform's choice"));
+        }
+        if slack.is_unknown {
+            return Ok(Comparison::Unjudged("the kernel fails when its arithmetic is perturbed"));
         }
         for (name, object) in differing {
             let mut got = theirs.memory[name].clone();

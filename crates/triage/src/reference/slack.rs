@@ -29,8 +29,9 @@ pub(super) struct Slack {
     /// For each cell of each object, the distance that it may be off.
     cells: BTreeMap<String, Vec<f64>>,
     pub output_varies: bool,
-    /// The size of a sub-group is each platform's choice.
     pub sees_sub_groups: bool,
+    /// No perturbed copy ran to its end.
+    pub is_unknown: bool,
 }
 
 /// How far apart two cells are. All NaNs are the same, and infinitely far from any number.
@@ -100,6 +101,7 @@ impl Slack {
             reordered.push(in_groups_of_one(case));
         }
         let reordered = run(reordered)?;
+        slack.is_unknown = perturbed.is_some() && near.is_empty();
 
         let is_finite_only = options::split(&case.options)
             .iter()
