@@ -61,7 +61,7 @@ fn each_pass_makes_its_kind_of_edit() {
     gives(
         shrink::unwrap,
         &kernel("for (int i = 0; ; ) { if (i) break; }"),
-        "int i = 0; { if (i); }",
+        "int i = 0; { if (i) ; }",
     );
     gives(shrink::expressions, &kernel("*p = 2 * (p[1] ? p[2] + 1 : 3);"), "*p = 2 * (p[2] + 1);");
     gives(shrink::variables, &kernel("int a = p[1] + 1; *p = a * 2;"), "{ *p = (p[1] + 1) * 2;");

@@ -189,7 +189,7 @@ fn a_script_sees_no_candidate_twice_and_any_text_can_be_reduced() {
     scratch.script("test.sh", &test);
     for (text, expected) in [
         (PADDED.into(), "kernel void busy() {\n    rotate(0, 0);\n}"),
-        (format!("@ {PADDED} {{"), "rotate("),
+        (format!("@ {PADDED} {{"), "rotate()"),
     ] {
         scratch.write("my k.cl", text);
         scratch.write("log", "");

@@ -20,13 +20,14 @@ const TICK: Duration = Duration::from_millis(100);
 static INTERRUPTION: AtomicI32 = AtomicI32::new(0);
 static TRACE_FILE: AtomicI32 = AtomicI32::new(-1);
 
-/// Makes Ctrl-C and its like end the children first. A second one ends the command at once.
+/// Makes Ctrl-C and its like end the children first. `timeout` sends its signal twice, so a second one
+/// does no more.
 pub fn catch_interrupts() {
     extern "C" fn note(signal: c_int) {
         INTERRUPTION.store(signal, Relaxed);
     }
     for signal in [libc::SIGINT, libc::SIGTERM] {
-        handle_once(signal, note, libc::SA_RESTART);
+        handle(signal, note, libc::SA_RESTART);
     }
 }
 
@@ -35,12 +36,12 @@ pub fn interruption() -> Option<i32> {
     Some(INTERRUPTION.load(Relaxed)).filter(|&signal| signal != 0)
 }
 
-fn handle_once(signal: c_int, handler: extern "C" fn(c_int), flags: c_int) {
+fn handle(signal: c_int, handler: extern "C" fn(c_int), flags: c_int) {
     // SAFETY: zeros are a valid `sigaction`, and both handlers may run at any time.
     unsafe {
         let mut action: libc::sigaction = mem::zeroed();
         action.sa_sigaction = handler as usize;
-        action.sa_flags = flags | libc::SA_RESETHAND;
+        action.sa_flags = flags;
         libc::sigaction(signal, &action, ptr::null_mut());
     }
 }
@@ -59,7 +60,7 @@ pub(crate) fn trace_crashes(file: File) {
     }
     TRACE_FILE.store(file.into_raw_fd(), Relaxed);
     for signal in [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGABRT] {
-        handle_once(signal, trace, libc::SA_ONSTACK);
+        handle(signal, trace, libc::SA_ONSTACK | libc::SA_RESETHAND);
     }
 }
 
