@@ -25,10 +25,10 @@ fn guard<T>(work: impl FnOnce() -> T) -> Option<T> {
 /// # Safety
 /// The pointer is null, or to `count` values.
 unsafe fn list<'a, T>(first: *const T, count: impl TryInto<usize>) -> &'a [T] {
-    // SAFETY: as promised.
     if first.is_null() {
         &[]
     } else {
+        // SAFETY: as promised.
         unsafe { slice::from_raw_parts(first, count.try_into().unwrap_or(0)) }
     }
 }
@@ -36,10 +36,10 @@ unsafe fn list<'a, T>(first: *const T, count: impl TryInto<usize>) -> &'a [T] {
 /// # Safety
 /// The pointer is null, or to a C string.
 unsafe fn text(start: *const c_char) -> String {
-    // SAFETY: as promised.
     if start.is_null() {
         String::new()
     } else {
+        // SAFETY: as promised.
         unsafe { CStr::from_ptr(start) }.to_string_lossy().into()
     }
 }
