@@ -35,28 +35,30 @@ impl Code {
             let lowered = adamant_compiler::lower_in_host(kernel, variant)?;
             let code = adamant_cranelift::compile(&lowered.module, abi::ENTRY, isa, &import);
             let code = code.map_err(|error| error.to_string())?;
+            let name = format!("{} (baseline)", kernel.kernels[0].name);
             // A huge function keeps its values in its frame, and may spill copies of them as well.
-            Self::new(&code, lowered.frames, 2 * stack_bytes(&lowered.module))
+            Self::new(&code, &name, lowered.frames, 2 * stack_bytes(&lowered.module))
         };
         guarded(compile).map_err(|error| error.to_string())?
     }
 
-    pub fn optimized(code: &Optimized) -> Result<Self, String> {
+    pub fn optimized(code: &Optimized, name: &str) -> Result<Self, String> {
         let linked = elf::link(&code.object, abi::ENTRY, &import)?;
         let packing = code.packing.unwrap_or(Packing::SCALAR);
         Ok(Self {
             chunk: packing.chunk(),
             transposes: packing.transposes,
-            ..Self::new(&linked, code.frames, code.stack_bytes)?
+            ..Self::new(&linked, name, code.frames, code.stack_bytes)?
         })
     }
 
-    fn new(code: &MachineCode, frames: Frames, stack_bytes: u64) -> Result<Self, String> {
+    fn new(code: &MachineCode, name: &str, frames: Frames, stack_bytes: u64) -> Result<Self, String> {
         if stack_bytes > MAX_THREAD_BYTES {
             return Err(format!("the code needs {stack_bytes} bytes of stack"));
         }
         let pages = Executable::new(&code.bytes)
             .map_err(|error| format!("the system gives no executable memory: {error}"))?;
+        linux::perf::name_code(pages.start().addr(), code.bytes.len(), name);
         // SAFETY: the entry of a lowered module has this type.
         let entry = unsafe {
             std::mem::transmute::<*const u8, GroupFunction>(pages.start().add(code.entry))

@@ -4,6 +4,7 @@
 mod fault;
 mod machine;
 mod mapping;
+pub(crate) mod perf;
 mod stdio;
 mod thread;
 

@@ -158,7 +158,7 @@ impl Optimizer {
         let key = self.cache().map(|cache| cache.key(hash(), &variant, self.settings.isa));
         let version = Version::new(module, variant, key);
         if let Some(object) = key.and_then(|key| self.cache()?.load(key))
-            && let Ok(code) = Code::optimized(&object)
+            && let Ok(code) = Code::optimized(&object, version.name())
         {
             version.is_requested.store(true, Relaxed);
             _ = version.object.set(object);
@@ -270,7 +270,7 @@ impl Optimizer {
             Err(error) => return Some(Err(error.to_string())),
         };
         let optimized = version.object.get_or_init(|| optimized);
-        Some(Code::optimized(optimized).inspect(|_| {
+        Some(Code::optimized(optimized, version.name()).inspect(|_| {
             if !version.is_spare {
                 self.store(version, optimized);
             }
