@@ -17,6 +17,7 @@ use crate::linux::Machine;
 use crate::memory::Buffer;
 use crate::pool::{Crew, Pool};
 use crate::program::CpuProgram;
+use crate::spares;
 use crate::tiers::Optimizer;
 use crate::{Settings, Status, description, launch, transfer};
 
@@ -95,7 +96,11 @@ impl Device for CpuDevice {
 
     fn open_stream(&self, compute_units: Range<u32>) -> Result<Box<dyn Stream>, DeviceError> {
         let crew = self.shared().pool.crew(compute_units);
-        Ok(Box::new(CpuStream { crew, block: ArgumentBlock::default() }))
+        Ok(Box::new(CpuStream {
+            crew,
+            block: ArgumentBlock::default(),
+            _spares: spares::User::new(),
+        }))
     }
 
     fn after_fork(&self) {
@@ -110,6 +115,7 @@ impl Device for CpuDevice {
 struct CpuStream {
     crew: Crew,
     block: ArgumentBlock,
+    _spares: spares::User,
 }
 
 impl Stream for CpuStream {

@@ -29,6 +29,7 @@ mod program;
 mod reference;
 mod scratch;
 mod settings;
+mod spares;
 mod status;
 mod tiers;
 mod transfer;

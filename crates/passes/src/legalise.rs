@@ -29,7 +29,11 @@ pub fn legalise(function: &mut Function, isa: Isa, split_gathers: bool) {
             }
             (&Op::Gather(memory), &[base, offsets, mask]) => {
                 let ty = builder.ty(inst.results[0]);
-                (split_gathers || !has_masks(isa, ty) || ty.bytes() < 4)
+                // With known offsets, single loads need no index and beat AVX2's gather.
+                let is_regular = isa == Isa::Avx2
+                    && builder.function.as_const(mask).is_some()
+                    && is_known(builder.function, offsets, 4);
+                (split_gathers || is_regular || !has_masks(isa, ty) || ty.bytes() < 4)
                     .then(|| gather(builder, memory, [base, offsets, mask], ty))
             }
             (&Op::Scatter(memory), &[base, offsets, value, mask]) => {
@@ -48,6 +52,17 @@ pub fn legalise(function: &mut Function, isa: Isa, split_gathers: bool) {
             _ => None,
         }
     });
+}
+
+/// Whether a vector is made of lane indices and constants alone.
+fn is_known(function: &Function, value: Value, depth: u32) -> bool {
+    let is_made = |inst: &InstData| {
+        inst.op.is_pure() && inst.args.iter().all(|&arg| is_known(function, arg, depth - 1))
+    };
+    function.as_const(value).is_some()
+        || (depth > 0
+            && function.ty(value).is_vector()
+            && function.producer(value).is_some_and(is_made))
 }
 
 fn has_masks(isa: Isa, ty: Type) -> bool {

@@ -52,7 +52,12 @@ impl Code {
         })
     }
 
-    fn new(code: &MachineCode, name: &str, frames: Frames, stack_bytes: u64) -> Result<Self, String> {
+    fn new(
+        code: &MachineCode,
+        name: &str,
+        frames: Frames,
+        stack_bytes: u64,
+    ) -> Result<Self, String> {
         if stack_bytes > MAX_THREAD_BYTES {
             return Err(format!("the code needs {stack_bytes} bytes of stack"));
         }

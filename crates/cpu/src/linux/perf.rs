@@ -15,5 +15,7 @@ pub(crate) fn name_code(start: usize, size: usize, name: &str) {
     let mut options = File::options();
     options.append(true).create(true).mode(0o600).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK);
     // A profile without names is no reason to fail a launch.
-    _ = options.open(format!("/tmp/perf-{}.map", process::id())).and_then(|mut map| map.write_all(line.as_bytes()));
+    _ = options
+        .open(format!("/tmp/perf-{}.map", process::id()))
+        .and_then(|mut map| map.write_all(line.as_bytes()));
 }

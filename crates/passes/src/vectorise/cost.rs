@@ -167,6 +167,7 @@ impl<'a> Estimate<'a> {
             Some(stride) if stride <= size => 2 * registers(size),
             Some(stride) if stride <= 4 * size => 8 * registers(size.max(2)),
             _ if members >= 3 => 2 * lanes,
+            _ if members == 2 => 3 * lanes,
             _ if self.isa == Isa::Avx512 => 4 * lanes,
             _ => 6 * lanes,
         };

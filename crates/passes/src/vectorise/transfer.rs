@@ -175,6 +175,13 @@ impl<'a> Transfer<'a> {
         (size >= 4 && usize::from(self.lanes) >= full && (count == full || padded)).then_some(count)
     }
 
+    /// Two if this word and the next make half a row, as a complex number does.
+    fn pair_at(&self, index: usize) -> Option<usize> {
+        let [first, second] = self.words.get(index..)?.first_chunk()?;
+        (first.ty.bytes() == 4 && (second.ty, second.offset) == (first.ty, first.offset + 4))
+            .then_some(2)
+    }
+
     fn result_types(&self) -> Vec<Type> {
         self.words
             .iter()
@@ -314,7 +321,7 @@ impl<'a> Transfer<'a> {
                 index += count;
                 continue;
             }
-            let count = self.row_at(index);
+            let count = self.row_at(index).or(self.pair_at(index));
             let ty = word.ty.with_lanes(self.lanes);
             loaded.extend(match (count, word.value) {
                 (Some(count), _) => {
@@ -378,10 +385,10 @@ impl<'a> Transfer<'a> {
         words.iter().map(own).collect()
     }
 
-    /// Moves 16 bytes for each lane. Vector `i` of the square holds the rows of lanes `i`,
+    /// Moves 8 or 16 bytes for each lane. Vector `i` of the square holds the rows of lanes `i`,
     /// `i + width`, …, so that the transposition never crosses a 16-byte boundary.
     fn rows(&self, builder: &mut Builder, words: &[Word], base: Value, offsets: Value) -> Values {
-        let (lanes, width) = (usize::from(self.lanes), (ROW_BYTES / words[0].ty.bytes()) as usize);
+        let (lanes, width) = (usize::from(self.lanes), words.len().next_power_of_two());
         let row_type = words[0].ty.with_lanes(width as u8);
         let offsets = builder.fill_inactive(offsets, self.mask);
         if self.is_store {
