@@ -24,10 +24,13 @@ pub struct Args {
     /// What to write [default: binary with -o, otherwise nothing]
     #[arg(long, requires_if("binary", "output"))]
     emit: Option<Emit>,
-    /// For llvm and asm: only this kernel
+    /// Say, by source line, what is vectorised, what is not, and why
+    #[arg(long, conflicts_with = "emit")]
+    remarks: bool,
+    /// For remarks, llvm and asm: only this kernel
     #[arg(long, value_name = "NAME")]
     kernel: Option<String>,
-    /// For llvm and asm: sse2, avx2, avx512 or neon [default: this machine's]
+    /// For remarks, llvm and asm: sse2, avx2, avx512 or neon [default: this machine's]
     #[arg(long, value_parser = |text: &str| text.parse::<Isa>().or(Err("expected sse2, avx2, avx512 or neon")))]
     isa: Option<Isa>,
 }
@@ -70,6 +73,9 @@ pub fn take_options(mut words: impl Iterator<Item = OsString>) -> (Vec<OsString>
 
 pub fn main(args: &Args, options: &[String], out: &mut impl Write) -> Result<ExitCode> {
     let Some(program) = compile(&args.file, options)? else { return Ok(ExitCode::FAILURE) };
+    if args.remarks {
+        out.write_all(remarks(&program, args)?.as_bytes())?;
+    }
     match (&args.output, args.emit) {
         (Some(path), emit) => {
             write_output(path, &args.file, &render(&program, emit.unwrap_or(Emit::Binary), args)?)?;
@@ -108,16 +114,39 @@ fn render(program: &Program, emit: Emit, args: &Args) -> Result<Vec<u8>> {
         Emit::Llvm => (optimize::llvm_ir, ";"),
         Emit::Asm => (optimize::assembly, "//"),
     };
+    let text = each_kernel(program, args, |index, isa| {
+        let code = translate(program.module(), index, isa).map_err(Error::msg)?;
+        Ok(format!("{comment} kernel {}\n{code}", program.kernels()[index].name))
+    })?;
+    Ok(text.into_bytes())
+}
+
+/// A case's own launches give the size of the groups.
+fn remarks(program: &Program, args: &Args) -> Result<String> {
+    let (_, case) = read_case(&args.file)?;
+    each_kernel(program, args, |index, isa| {
+        let launch =
+            case.launches.iter().find(|launch| launch.kernel == program.kernels()[index].name);
+        let size = launch.and_then(|launch| launch.local.as_ref()).map(|local| {
+            [0, 1, 2].map(|axis| local.get(axis).map_or(1, |&size| size.clamp(1, 4096) as u32))
+        });
+        Ok(adamant_compiler::remarks::remarks(program.module(), index, size, isa)?)
+    })
+}
+
+/// Joins the texts for the kernels that were asked for.
+fn each_kernel(
+    program: &Program,
+    args: &Args,
+    text: impl Fn(usize, Isa) -> Result<String>,
+) -> Result<String> {
     let isa = args.isa.unwrap_or_else(adamant_compiler::host_isa);
-    let mut text = String::new();
-    for (index, kernel) in program.kernels().iter().enumerate() {
-        if args.kernel.as_ref().is_none_or(|name| *name == kernel.name) {
-            let code = translate(program.module(), index, isa).map_err(Error::msg)?;
-            text += &format!("{comment} kernel {}\n{code}", kernel.name);
-        }
-    }
+    let is_wanted = |&index: &usize| {
+        args.kernel.as_ref().is_none_or(|name| *name == program.kernels()[index].name)
+    };
+    let wanted: Vec<usize> = (0..program.kernels().len()).filter(is_wanted).collect();
     match &args.kernel {
-        Some(name) if text.is_empty() => bail!("the file has no kernel named `{name}`"),
-        _ => Ok(text.into_bytes()),
+        Some(name) if wanted.is_empty() => bail!("the file has no kernel named `{name}`"),
+        _ => wanted.into_iter().map(|index| text(index, isa)).collect(),
     }
 }

@@ -16,6 +16,7 @@ pub mod optimize;
 mod options;
 pub mod pipeline;
 mod program;
+pub mod remarks;
 mod seal;
 pub mod worker;
 

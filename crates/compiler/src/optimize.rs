@@ -34,7 +34,7 @@ pub(crate) fn object(
         let mut dump = Dump::of(&kernel);
         let lowered = pipeline::lower_optimized(kernel, variant, isa, dump.as_mut());
         let effort = effort_for(&lowered);
-        let Lowered { module, frames, packing, planned } = lowered;
+        let Lowered { module, frames, packing, planned, .. } = lowered;
         let text = adamant_llvm::emit(&module, isa);
         if let Some(dump) = &mut dump {
             dump.stage("ll", &text);

@@ -9,6 +9,7 @@ use adamant_passes::cells::keep_in_registers;
 use adamant_passes::columns::walk_rows;
 use adamant_passes::dead::remove_dead;
 use adamant_passes::flatten::flatten;
+use adamant_passes::group::Lowering;
 use adamant_passes::hoist::hoist;
 use adamant_passes::inline::{self, Policy};
 use adamant_passes::legalise::legalise;
@@ -16,6 +17,7 @@ use adamant_passes::merge::merge_groups;
 use adamant_passes::outline::outline_retries;
 use adamant_passes::plan::{Plan, Planned, Tactic};
 use adamant_passes::promote::promote;
+use adamant_passes::remarks::Remarks;
 use adamant_passes::rows::unroll_row_walks;
 use adamant_passes::scalarise::scalarise;
 use adamant_passes::schedule::schedule;
@@ -40,12 +42,12 @@ pub struct Lowered {
     /// Which work-items run together, or why none do. The baseline gives [`Packing::SCALAR`].
     pub packing: Result<Packing, Scalar>,
     pub planned: Planned,
+    pub remarks: Remarks,
 }
 
 /// The least that gives fair scalar code.
 pub fn lower_baseline(module: Module, variant: &Variant) -> Lowered {
-    let mut pipeline =
-        Pipeline { module, variant: Some(variant), dump: None, has_long_loop: false };
+    let mut pipeline = Pipeline::new(module, variant, None);
     pipeline.build_ssa();
     pipeline.inline(BASELINE_INLINING);
     pipeline.each("promote", |pipeline, id| pipeline.promote_all(id, 0));
@@ -53,7 +55,7 @@ pub fn lower_baseline(module: Module, variant: &Variant) -> Lowered {
     // Sub-group functions have one lowering, which is split into scalars again.
     let packing = Packing::for_sub_groups(&pipeline.module, variant).unwrap_or(Packing::SCALAR);
     pipeline.each_function("private", |function| private::lay_out(function, packing.lanes));
-    let frames = pipeline.lower_groups(variant, packing, Isa::Sse2);
+    let Lowering { frames, remarks, .. } = pipeline.lower_groups(variant, packing, Isa::Sse2);
     if packing.lanes > 1 {
         pipeline.each_function("legalise", |function| legalise(function, Isa::Sse2, true));
         pipeline.each_function("scalarise", |function| *function = scalarise(function));
@@ -64,6 +66,7 @@ pub fn lower_baseline(module: Module, variant: &Variant) -> Lowered {
         frames,
         packing: Ok(packing),
         planned: Planned::only(packing),
+        remarks,
     }
 }
 
@@ -75,7 +78,7 @@ pub fn lower_optimized(
     dump: Option<&mut Dump>,
 ) -> Lowered {
     let is_regrouped = Traits::of(&module).ignores_groups;
-    let mut pipeline = Pipeline { module, variant: Some(variant), dump, has_long_loop: false };
+    let mut pipeline = Pipeline::new(module, variant, dump);
     pipeline.build_ssa();
     // Folding first lets the inliner judge functions by their true sizes.
     pipeline.each("promote", |pipeline, id| {
@@ -85,41 +88,11 @@ pub fn lower_optimized(
     pipeline.inline(OPTIMIZED_INLINING);
     pipeline.each("optimise", Pipeline::optimise);
 
+    let (plan, kernel) = (&variant.plan, pipeline.module.kernels[0].function);
     let merged = merge_groups(&mut pipeline.module, variant, isa);
-    let (plan, facts) = (&variant.plan, merged.as_ref().unwrap_or(variant));
-    let kernel = pipeline.module.kernels[0].function;
-    if merged.is_some() {
-        pipeline.simplify(kernel, 0);
-    }
-    let plainest = Packing::plainest(&pipeline.module, facts, isa)
-        .map(|packing| Packing { merged: merged.is_some(), ..packing });
-    let (mut ranked, mut open) = (vec![Packing::SCALAR], Vec::new());
-    let mut note = |tactic, matters: bool| open.extend(matters.then_some(tactic));
-    let scalar_module = pipeline.module.clone();
-    let mut walks_rows = false;
-    if let Ok(plainest) = plainest {
-        pipeline.each("outline", |pipeline, id| outline_retries(&mut pipeline.module, id));
-        let keep = plan.uses(Tactic::KeepRowWalks);
-        if keep || unroll_row_walks(&mut pipeline.module.functions[kernel], plainest) {
-            walks_rows = true;
-            pipeline.simplify(kernel, 0);
-        }
-        pipeline.narrow_addresses(true);
-        ranked = plainest.ranked(&pipeline.module, facts, isa);
-    }
-    let chosen = plan.packing(&ranked);
-    let (packing, facts) = match plainest {
-        Ok(_) if chosen != Packing::SCALAR => (Ok(chosen), facts),
-        Ok(_) if *plan == Plan::Estimated => (Err(Scalar::Gathers), variant),
-        _ => (plainest.and(Err(Scalar::Planned)), variant),
-    };
-    note(Tactic::KeepRowWalks, walks_rows && packing.is_ok());
-    let llvm_may_unroll = packing.is_err() && Traits::of(&scalar_module).has_loop;
-    note(Tactic::UnrollMore, pipeline.has_long_loop || llvm_may_unroll);
-    if packing.is_err() {
-        pipeline.module = scalar_module;
-        pipeline.narrow_addresses(false);
-    }
+    let (ranked, packing) = pipeline.choose_packing(variant, merged.as_ref(), isa);
+    let chosen = packing.unwrap_or(Packing::SCALAR);
+    let facts = merged.as_ref().filter(|_| chosen.merged).unwrap_or(variant);
     pipeline.each("private", |pipeline, id| {
         if !pipeline.module.functions[id].slots.is_empty() {
             private::lay_out(&mut pipeline.module.functions[id], chosen.lanes);
@@ -128,13 +101,14 @@ pub fn lower_optimized(
     });
     if packing.is_ok() && variant.beyond_cache {
         let function = &mut pipeline.module.functions[kernel];
-        let streams = plan.uses(Tactic::StreamStores);
-        note(Tactic::StreamStores, isa != Isa::Neon && streaming::find_outputs(function, streams));
-        let may_interchange = is_regrouped && !chosen.merged;
-        let keep = plan.uses(Tactic::KeepColumnWalks);
-        note(Tactic::KeepColumnWalks, keep || walk_rows(function, facts, chosen, may_interchange));
+        let has_outputs =
+            isa != Isa::Neon && streaming::find_outputs(function, plan.uses(Tactic::StreamStores));
+        let has_columns = plan.uses(Tactic::KeepColumnWalks)
+            || walk_rows(function, facts, chosen, is_regrouped && !chosen.merged);
+        pipeline.offer(Tactic::StreamStores, has_outputs);
+        pipeline.offer(Tactic::KeepColumnWalks, has_columns);
     }
-    let frames = pipeline.lower_groups(facts, chosen, isa);
+    let Lowering { frames, remarks, .. } = pipeline.lower_groups(facts, chosen, isa);
 
     // The loops that unrolling meets here are those over a packet's lanes.
     pipeline.each("hoist", |pipeline, id| {
@@ -146,7 +120,7 @@ pub fn lower_optimized(
     });
     let insts = pipeline.module.functions.values().flat_map(|function| function.placed_insts());
     let gathers = insts.into_iter().any(|inst| matches!(inst.op, Op::Gather(_)));
-    note(Tactic::SplitGathers, gathers && matches!(isa, Isa::Avx2 | Isa::Avx512));
+    pipeline.offer(Tactic::SplitGathers, gathers && matches!(isa, Isa::Avx2 | Isa::Avx512));
     pipeline.each("legalise", |pipeline, id| {
         let function = &mut pipeline.module.functions[id];
         streaming::settle(function, 4 * u64::from(isa.lanes()));
@@ -154,7 +128,17 @@ pub fn lower_optimized(
         pipeline.simplify(id, 0);
     });
     pipeline.each_function("schedule", |function| schedule(function, isa));
-    Lowered { module: pipeline.module, frames, packing, planned: plan.outcome(&ranked, &open) }
+    let planned = plan.outcome(&ranked, &pipeline.open);
+    Lowered { module: pipeline.module, frames, packing, planned, remarks }
+}
+
+/// The kernel with its small callees inlined and folded.
+pub(crate) fn inline_only(module: Module) -> Module {
+    let variant = Variant::default();
+    let mut pipeline = Pipeline::new(module, &variant, None);
+    pipeline.build_ssa();
+    pipeline.inline(OPTIMIZED_INLINING);
+    pipeline.module
 }
 
 struct Pipeline<'a> {
@@ -162,11 +146,21 @@ struct Pipeline<'a> {
     /// The facts about the kernel, until it is put inside its loops.
     variant: Option<&'a Variant>,
     dump: Option<&'a mut Dump>,
-    /// Whether some loop is unrolled only by eager unrolling.
-    has_long_loop: bool,
+    /// The tactics that would make a difference, or have made one.
+    open: Vec<Tactic>,
 }
 
 impl<'a> Pipeline<'a> {
+    fn new(module: Module, variant: &'a Variant, dump: Option<&'a mut Dump>) -> Self {
+        Self { module, variant: Some(variant), dump, open: Vec::new() }
+    }
+
+    fn offer(&mut self, tactic: Tactic, matters: bool) {
+        if matters && !self.open.contains(&tactic) {
+            self.open.push(tactic);
+        }
+    }
+
     /// Runs a pass on every function. Debug builds verify the result.
     fn each(&mut self, name: &str, mut pass: impl FnMut(&mut Self, FuncId)) {
         for id in self.module.functions.keys() {
@@ -201,7 +195,9 @@ impl<'a> Pipeline<'a> {
 
     fn simplify(&mut self, id: FuncId, unroll_budget: usize) {
         let settings = Settings { unroll_budget, ..self.settings(id) };
-        self.has_long_loop |= simplify(&mut self.module, id, settings).has_long_loop;
+        let seen = simplify(&mut self.module, id, settings);
+        // Once the kernel is inside its loops, eager unrolling is not asked for.
+        self.offer(Tactic::UnrollMore, seen.has_long_loop && self.variant.is_some());
     }
 
     fn settings(&self, id: FuncId) -> Settings<'a> {
@@ -260,6 +256,47 @@ impl<'a> Pipeline<'a> {
         }
     }
 
+    /// Ranks the packings, takes the plan's, and leaves the module ready for it. `merged` has the
+    /// facts about a run of groups, if lanes may span them.
+    fn choose_packing(
+        &mut self,
+        variant: &Variant,
+        merged: Option<&Variant>,
+        isa: Isa,
+    ) -> (Vec<Packing>, Result<Packing, Scalar>) {
+        let (plan, facts, kernel) =
+            (&variant.plan, merged.unwrap_or(variant), self.module.kernels[0].function);
+        if merged.is_some() {
+            self.simplify(kernel, 0);
+        }
+        let (ranked, reason) = match Packing::plainest(&self.module, facts, isa) {
+            Err(reason) => (vec![Packing::SCALAR], reason),
+            Ok(plainest) => {
+                let (plainest, scalar_module) =
+                    (Packing { merged: merged.is_some(), ..plainest }, self.module.clone());
+                self.each("outline", |pipeline, id| outline_retries(&mut pipeline.module, id));
+                let walks_rows = plan.uses(Tactic::KeepRowWalks)
+                    || unroll_row_walks(&mut self.module.functions[kernel], plainest);
+                if walks_rows {
+                    self.simplify(kernel, 0);
+                }
+                self.narrow_addresses(true);
+                let ranked = plainest.ranked(&self.module, facts, isa);
+                let chosen = plan.packing(&ranked);
+                if chosen != Packing::SCALAR {
+                    self.offer(Tactic::KeepRowWalks, walks_rows);
+                    return (ranked, Ok(chosen));
+                }
+                self.module = scalar_module;
+                (ranked, if *plan == Plan::Estimated { Scalar::Gathers } else { Scalar::Planned })
+            }
+        };
+        // LLVM unrolls scalar code.
+        self.offer(Tactic::UnrollMore, Traits::of(&self.module).has_loop);
+        self.narrow_addresses(false);
+        (ranked, Err(reason))
+    }
+
     fn narrow_addresses(&mut self, for_vectors: bool) {
         self.each("addresses", |pipeline, id| {
             let facts = pipeline.variant.filter(|_| pipeline.is_kernel(id));
@@ -268,7 +305,7 @@ impl<'a> Pipeline<'a> {
         });
     }
 
-    fn lower_groups(&mut self, variant: &Variant, packing: Packing, isa: Isa) -> Frames {
+    fn lower_groups(&mut self, variant: &Variant, packing: Packing, isa: Isa) -> Lowering {
         let lowering = group::lower(&mut self.module, variant, packing, isa);
         self.variant = None;
         let entry = self.module.kernels[0].function;
@@ -286,6 +323,6 @@ impl<'a> Pipeline<'a> {
             promote(&mut pipeline.module.functions[id]);
             remove_dead(&mut pipeline.module.functions[id]);
         });
-        lowering.frames
+        lowering
     }
 }

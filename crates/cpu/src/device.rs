@@ -18,8 +18,11 @@ use crate::memory::Buffer;
 use crate::pool::{Crew, Pool};
 use crate::program::CpuProgram;
 use crate::spares;
-use crate::tiers::Optimizer;
+use crate::tiers::{Optimizer, Sign};
 use crate::{Settings, Status, description, launch, transfer};
+
+/// A kernel that walks a buffer this large is worth optimising at its first launch.
+const PROMISING_BYTES: u64 = 4 << 20;
 
 /// This machine's processors. Its threads start when first needed and last as long as the process,
 /// so a process should make one.
@@ -84,12 +87,18 @@ impl Device for CpuDevice {
     }
 
     fn allocate(&self, size: u64, alignment: u64) -> Result<Box<dyn Allocation>, DeviceError> {
+        if size >= PROMISING_BYTES {
+            self.shared().optimizer.foresee(Sign::LargeBuffer);
+        }
         Ok(Box::new(Buffer::new(size, alignment)?))
     }
 
     fn load(&self, program: &Arc<Program>) -> Result<Box<dyn LoadedProgram>, String> {
         match CpuProgram::load(&self.shared().optimizer, program) {
-            Ok(program) => Ok(Box::new(program)),
+            Ok(program) => {
+                self.shared().optimizer.foresee(Sign::Program);
+                Ok(Box::new(program))
+            }
             Err(message) => Err(format!("error: {message}\n")),
         }
     }

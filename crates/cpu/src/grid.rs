@@ -6,6 +6,7 @@ use std::ops::Range;
 use adamant_ir::Kernel;
 use adamant_passes::traits::Traits;
 use adamant_passes::variant::{TILE_MULTIPLE, Variant};
+use adamant_passes::vectorise::Packing;
 use adamant_runtime::device::NdRange;
 
 use crate::code::Code;
@@ -94,10 +95,12 @@ pub(crate) fn tile(
     traits: &Traits,
     threads: u64,
 ) -> [u64; 3] {
-    let chunk: [u64; 3] = array::from_fn(|axis| {
-        let least = if variant.whole_tiles[axis] { TILE_MULTIPLE[axis] } else { 1 };
-        codes.iter().fold(least, |size, code| size.max(code.chunk[axis]))
+    // A launch that starts on the baseline may go on with any optimised code.
+    let for_any = array::from_fn(|axis| {
+        if variant.whole_tiles[axis] { TILE_MULTIPLE[axis] } else { [GROUP_MULTIPLE, 1, 1][axis] }
     });
+    let chunks = codes.map(|code| code.packing.map_or(for_any, Packing::chunk));
+    let mut size: [u64; 3] = array::from_fn(|axis| chunks[0][axis].max(chunks[1][axis]));
     // A loop may make each work-item slow, and then there must be tiles for every thread.
     let for_balance = global.iter().product::<u64>() / (4 * threads);
     let items = match traits.has_loop {
@@ -106,14 +109,16 @@ pub(crate) fn tile(
         true => for_balance.min(SMALL_TILE),
         false => LARGE_TILE,
     };
-    let mut room = (items / chunk.iter().product::<u64>()).max(1);
-    let widest = if codes[0].transposes { TRANSPOSED_WIDTH } else { u64::MAX };
-    array::from_fn(|axis| {
-        let extent = if axis == 0 { global[0].min(widest) } else { global[axis] };
-        let chunks = extent.div_ceil(chunk[axis]).min(room);
+    let mut room = (items / size.iter().product::<u64>()).max(1);
+    let packing = codes[0].packing.unwrap_or(Packing::SCALAR);
+    let longest =
+        [if packing.transposes { TRANSPOSED_WIDTH } else { u64::MAX }, u64::MAX, u64::MAX];
+    for (axis, longest) in packing.axes().into_iter().zip(longest) {
+        let chunks = global[axis].min(longest).div_ceil(size[axis]).min(room);
         room /= chunks;
-        global[axis].min(chunks * chunk[axis])
-    })
+        size[axis] = global[axis].min(chunks * size[axis]);
+    }
+    size
 }
 
 /// The local size for a launch that gives none, of a kernel that can tell.

@@ -16,6 +16,8 @@ const DROPS_FIRST_ARGUMENT: &str = "test_non_uniform_work_group";
 /// One line of a list: a program with its options, and the tests to take from it.
 pub struct Suite {
     pub name: String,
+    /// `VARIABLE=value`, as a shell takes them before a command.
+    settings: Vec<String>,
     program: PathBuf,
     words: Vec<String>,
 }
@@ -43,9 +45,11 @@ impl Suite {
                 [_, _, _] => continue,
                 _ => bail!("expected TITLE,COMMAND in the list, but found `{line}`"),
             };
-            let mut words = command.split_whitespace().map(String::from);
+            let mut words = command.split_whitespace().map(String::from).peekable();
+            let settings =
+                std::iter::from_fn(|| words.next_if(|word| word.contains('='))).collect();
             let program = folder.join(words.next().unwrap_or_default());
-            suites.push(Self { name: slug(title), program, words: words.collect() });
+            suites.push(Self { name: slug(title), settings, program, words: words.collect() });
         }
         Ok(suites)
     }
@@ -57,6 +61,7 @@ impl Suite {
     /// Some programs look for files beside themselves.
     fn command(&self, target: &Target) -> Command {
         let mut command = target.command(&self.program);
+        command.envs(self.settings.iter().filter_map(|setting| setting.split_once('=')));
         command.current_dir(self.program.parent().unwrap_or(&self.program)).stdin(Stdio::null());
         command
     }

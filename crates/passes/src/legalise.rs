@@ -213,15 +213,34 @@ fn divide(builder: &mut Builder, op: BinaryOp, a: Value, b: Value) -> Option<Val
         return None;
     }
     let signed = matches!(op, SDiv | SRem);
-    let (is_zero, one) = (builder.compare_const(Compare::Eq, b, 0), builder.constant(ty, 1));
-    let divisor = builder.select(is_zero, one, b);
     let float = if ty.scalar == Scalar::I32 { Type::F64 } else { Type::F32 };
-    let [x, y] = [a, divisor].map(|value| {
+    let to_float = |builder: &mut Builder, value| {
         let wide = builder.resize(value, Type::I32, signed);
         let as_signed = signed || ty.scalar != Scalar::I32;
         builder.cast(if as_signed { CastOp::SIntToFloat } else { CastOp::UIntToFloat }, wide, float)
-    });
-    let exact = builder.binary(FDiv, x, y);
+    };
+    let common =
+        builder.function.producer(b).filter(|inst| inst.op == Op::Splat).map(|inst| inst.args[0]);
+    let b = common.unwrap_or(b);
+    let (is_zero, one) =
+        (builder.compare_const(Compare::Eq, b, 0), builder.constant(builder.ty(b), 1));
+    let mut divisor = builder.select(is_zero, one, b);
+    let [x, y] = [a, divisor].map(|value| to_float(builder, value));
+    let exact = if common.is_some() {
+        // The excess outweighs two roundings, and is too small to reach the next whole number.
+        let over_one = if float == Type::F64 {
+            (1.0 + 2_f64.powi(-40)).to_bits()
+        } else {
+            (1.0 + 2_f32.powi(-20)).to_bits().into()
+        };
+        let over_one = builder.constant(float, over_one);
+        let inverse = builder.binary(FDiv, over_one, y);
+        let inverse = builder.splat(inverse, ty.lanes);
+        divisor = builder.splat(divisor, ty.lanes);
+        builder.binary(FMul, x, inverse)
+    } else {
+        builder.binary(FDiv, x, y)
+    };
     let whole = builder.unary(adamant_ir::UnaryOp::FTrunc, exact);
     // Adding 1.5 × 2^mantissa leaves the integer in the low bits, wrapped as it should be.
     let (magic, bits) = if float == Type::F64 {

@@ -22,6 +22,7 @@ pub mod outline;
 pub mod plan;
 pub mod private;
 pub mod promote;
+pub mod remarks;
 pub mod rows;
 pub mod scalarise;
 pub mod schedule;

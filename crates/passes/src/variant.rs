@@ -13,7 +13,7 @@ pub const SMALL_IDS: u64 = 1 << 30;
 /// No work-group has more work-items than this, even when a launch is regrouped.
 pub const MAX_GROUP_SIZE: u32 = 1 << 24;
 
-/// A regrouped launch is cut into tiles of a multiple of this size, which any likely chunk divides.
+/// A size of tile that any likely chunk divides.
 pub const TILE_MULTIPLE: [u64; 3] = [64, 4, 1];
 
 /// Facts that hold of every launch that a piece of code is used for. The default claims nothing,
@@ -22,7 +22,7 @@ pub const TILE_MULTIPLE: [u64; 3] = [64, 4, 1];
 pub struct Variant {
     /// The size of the groups being run, which is also the enqueued size.
     pub local_size: Option<[u32; 3]>,
-    /// The axes along which the size of every group is a multiple of [`TILE_MULTIPLE`].
+    /// The axes along which the launch is a multiple of [`TILE_MULTIPLE`], and is cut into whole chunks.
     pub whole_tiles: [bool; 3],
     /// The axes along which groups are too short to fill vectors. This is only a hint.
     pub short_axes: [bool; 3],

@@ -10,5 +10,6 @@ mod library;
 mod limits;
 mod recording;
 mod reporting;
+mod speed;
 mod support;
 mod worker;

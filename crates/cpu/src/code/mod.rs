@@ -11,7 +11,7 @@ use adamant_passes::abi::{self, Frames, GroupFunction};
 use adamant_passes::variant::Variant;
 use adamant_passes::vectorise::Packing;
 
-use crate::description::{GROUP_MULTIPLE, MAX_THREAD_BYTES};
+use crate::description::MAX_THREAD_BYTES;
 use crate::linux::{self, Executable};
 use crate::printf;
 
@@ -22,10 +22,8 @@ pub(crate) struct Code {
     pub entry: GroupFunction,
     pub frames: Frames,
     pub stack_bytes: u64,
-    /// What a tile should be a multiple of: the work-items that optimised code runs at once.
-    pub chunk: [u64; 3],
-    /// Whether it walks memory along both axes of a tile.
-    pub transposes: bool,
+    /// The work-items that optimised code runs at once; none for the baseline.
+    pub packing: Option<Packing>,
 }
 
 impl Code {
@@ -44,12 +42,8 @@ impl Code {
 
     pub fn optimized(code: &Optimized, name: &str) -> Result<Self, String> {
         let linked = elf::link(&code.object, abi::ENTRY, &import)?;
-        let packing = code.packing.unwrap_or(Packing::SCALAR);
-        Ok(Self {
-            chunk: packing.chunk(),
-            transposes: packing.transposes,
-            ..Self::new(&linked, name, code.frames, code.stack_bytes)?
-        })
+        let packing = Some(code.packing.unwrap_or(Packing::SCALAR));
+        Ok(Self { packing, ..Self::new(&linked, name, code.frames, code.stack_bytes)? })
     }
 
     fn new(
@@ -68,14 +62,7 @@ impl Code {
         let entry = unsafe {
             std::mem::transmute::<*const u8, GroupFunction>(pages.start().add(code.entry))
         };
-        Ok(Self {
-            _pages: pages,
-            entry,
-            frames,
-            stack_bytes,
-            chunk: [GROUP_MULTIPLE, 1, 1],
-            transposes: false,
-        })
+        Ok(Self { _pages: pages, entry, frames, stack_bytes, packing: None })
     }
 }
 

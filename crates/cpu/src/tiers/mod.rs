@@ -18,8 +18,8 @@ use adamant_passes::variant::Variant;
 use adamant_runtime::log::explain;
 use adamant_runtime::sync::Mutex;
 
-pub(crate) use optimizer::Optimizer;
 use optimizer::Version;
+pub(crate) use optimizer::{Optimizer, Sign};
 use policy::Budget;
 pub(crate) use race::Race;
 pub(crate) use tuning::Integers;

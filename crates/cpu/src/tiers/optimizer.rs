@@ -3,7 +3,7 @@
 
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicI32};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU8};
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::{Duration, Instant};
 
@@ -86,6 +86,12 @@ impl Version {
     }
 }
 
+#[derive(Clone, Copy)]
+pub(crate) enum Sign {
+    Program = 1,
+    LargeBuffer = 2,
+}
+
 pub(crate) struct Optimizer {
     pub settings: Settings,
     processor: String,
@@ -97,6 +103,7 @@ pub(crate) struct Optimizer {
     sockets: Box<[AtomicI32]>,
     /// Why no worker can ever start.
     unavailable: OnceLock<String>,
+    signs: AtomicU8,
 }
 
 #[derive(Default)]
@@ -120,6 +127,7 @@ impl Optimizer {
             has_outcomes: Condvar::default(),
             sockets: (0..most_workers).map(|_| NO_SOCKET.into()).collect(),
             unavailable: OnceLock::new(),
+            signs: AtomicU8::new(0),
         }
     }
 
@@ -176,6 +184,29 @@ impl Optimizer {
         }
     }
 
+    /// Tells of a sign that optimised code will be wanted. With both, a worker starts, so that it
+    /// loads LLVM while the host is still filling its buffers.
+    pub fn foresee(&'static self, sign: Sign) {
+        const BOTH: u8 = Sign::Program as u8 | Sign::LargeBuffer as u8;
+        let earlier = self.signs.fetch_or(sign as u8, Relaxed);
+        if earlier == BOTH || earlier | sign as u8 != BOTH || self.settings.tier.is_some() {
+            return;
+        }
+        let mut state = self.state.lock();
+        let warm_up = || {
+            let mut seat = Seat { worker: None, socket: &self.sockets[0] };
+            let kernel =
+                adamant_ir::text::parse("func @k() {\nreturn\n}\nkernel @k").expect("it is valid");
+            let version = Arc::new(Version::new(kernel.into(), Variant::default(), None));
+            // A version with a single owner counts as released.
+            _ = guarded(|| self.compile(&mut seat, &version.clone()));
+            self.serve(seat);
+        };
+        if state.threads == 0 && linux::spawn("adamant-compile", warm_up).is_ok() {
+            state.threads = 1;
+        }
+    }
+
     /// Queues a compile, unless that has been done.
     pub(super) fn request(&'static self, version: &Arc<Version>) {
         if version.is_requested.load(Relaxed) || version.is_requested.swap(true, Relaxed) {
@@ -184,7 +215,7 @@ impl Optimizer {
         let mut state = self.state.lock();
         if state.requests.len() >= state.idle_threads && state.threads < self.sockets.len() {
             let socket = &self.sockets[state.threads];
-            match linux::spawn("adamant-compile", || self.serve(socket)) {
+            match linux::spawn("adamant-compile", || self.serve(Seat { worker: None, socket })) {
                 Ok(_) => state.threads += 1,
                 Err(error) if state.threads == 0 => {
                     drop(state);
@@ -236,8 +267,7 @@ impl Optimizer {
         Worker::start(&program, self.settings.worker_limits)
     }
 
-    fn serve(&self, socket: &AtomicI32) {
-        let mut seat = Seat { worker: None, socket };
+    fn serve(&self, mut seat: Seat) {
         loop {
             let Some(version) = self.next_request(seat.worker.is_some()) else {
                 seat.set(None);

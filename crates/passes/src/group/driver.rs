@@ -263,11 +263,13 @@ impl Driver<'_> {
     }
 
     fn run_items(&self, builder: &mut Builder, scene: &Scene, runner: &Runner) {
-        let chunk = self.packing.chunk();
-        builder.count_up(scene.sizes[2], chunk[2], |builder, z| {
-            builder.count_up(scene.sizes[1], chunk[1], |builder, y| {
-                builder.count_up(scene.sizes[0], chunk[0], |builder, x| {
-                    self.run_chunk(builder, scene, runner, [x, y, z])
+        let (chunk, [inner, middle, outer]) = (self.packing.chunk(), self.packing.axes());
+        builder.count_up(scene.sizes[outer], chunk[outer], |builder, slow| {
+            builder.count_up(scene.sizes[middle], chunk[middle], |builder, between| {
+                builder.count_up(scene.sizes[inner], chunk[inner], |builder, fast| {
+                    let mut first = [fast; 3];
+                    (first[middle], first[outer]) = (between, slow);
+                    self.run_chunk(builder, scene, runner, first)
                 });
             });
         });

@@ -18,6 +18,7 @@ use self::driver::{Code, Driver, Runner};
 use self::regions::Split;
 use crate::abi::Frames;
 use crate::canonical::{close_loops, make_reducible};
+use crate::remarks::Remarks;
 use crate::variant::Variant;
 use crate::vectorise::{Packing, Shape, Vectoriser, guards};
 
@@ -26,6 +27,7 @@ pub struct Lowering {
     pub frames: Frames,
     /// The functions that hold the regions' code, which are to be inlined into the entry.
     pub regions: SecondaryMap<FuncId, bool>,
+    pub remarks: Remarks,
 }
 
 /// Lowers the one kernel of a module, in which no callee reaches a barrier and private memory has
@@ -57,8 +59,13 @@ pub fn lower(module: &mut Module, variant: &Variant, packing: Packing, isa: Isa)
         } else {
             let whole = (fit.sometimes && !waits[index])
                 .then(|| vectoriser.whole_chunk(module, &function, &shapes, packing, guards));
+            let remarked = vectoriser.remarks.len();
             let packet = (whole.is_none() || !fit.always || !guards.is_empty())
                 .then(|| vectoriser.masked_packet(module, &function, &shapes, packing));
+            // Beside code for whole chunks, that for packets runs only at the edges.
+            if whole.is_some() {
+                vectoriser.remarks.truncate(remarked);
+            }
             (whole, packet)
         };
         whole.iter().chain(&packet).for_each(|&id| inlined[id] = true);
@@ -84,6 +91,7 @@ pub fn lower(module: &mut Module, variant: &Variant, packing: Packing, isa: Isa)
     Lowering {
         frames: Frames { lanes: packing.lanes, axis, bytes_each: frame_bytes },
         regions: inlined,
+        remarks: vectoriser.remarks,
     }
 }
 

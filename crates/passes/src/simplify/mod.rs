@@ -20,7 +20,7 @@ use adamant_ir::{
     Block, Edge, FuncId, Function, InstData, Module, Op, SecondaryMap, Slot, Terminator, Value,
     ValueDef, Values,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::folder::{Arrival, Folder};
 use self::range::Bounds;
@@ -68,6 +68,11 @@ pub fn simplify(module: &mut Module, id: FuncId, settings: Settings) -> Seen {
         settings,
         callee_loops: FxHashMap::default(),
         unrolled_around: 1,
+        arrays: if settings.unroll_budget > 0 {
+            trips::promotable_arrays(source, &loops)
+        } else {
+            FxHashSet::default()
+        },
         seen: Seen::default(),
     };
     let mut frame = Frame::new(source, Rc::new(loops), false);
@@ -119,6 +124,8 @@ struct Copier<'a> {
     callee_loops: FxHashMap<FuncId, Rc<Loops>>,
     /// The product of the trip counts of the loops being unrolled.
     unrolled_around: usize,
+    /// The arrays that unrolling may move to registers.
+    arrays: FxHashSet<Slot>,
     seen: Seen,
 }
 
@@ -166,7 +173,12 @@ impl<'a> Copier<'a> {
         let copy = &self.folder.function;
         let start: Vec<_> = arrival.args.iter().map(|&arg| copy.as_const(arg)).collect();
         let outer = |value| copy.as_const(frame.values[value]?);
-        let candidate = trips::Candidate { function: frame.source, loops: &frame.loops, header };
+        let candidate = trips::Candidate {
+            function: frame.source,
+            loops: &frame.loops,
+            header,
+            arrays: &self.arrays,
+        };
         let room = self.settings.unroll_budget;
         let Some(Unrolling { trips, size, is_long }) =
             candidate.worth_unrolling(&start, outer, self.unrolled_around, room)

@@ -1,12 +1,14 @@
 //! Decides which loops to unroll fully, by running their counters.
 
-use adamant_ir::{Block, Function, InstData, Op, Space, Terminator, Value, eval};
+use adamant_ir::{
+    Block, Function, InstData, Op, SecondaryMap, Slot, Space, Terminator, Value, eval,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::addresses::Sum;
 use crate::analysis::loops::Loops;
-use crate::analysis::pointers::{Object, split_constant};
+use crate::analysis::pointers::Object;
 
 /// The most instructions that an unrolled nest of loops may have.
 const PLAIN_SIZE: usize = 320;
@@ -22,6 +24,8 @@ pub struct Candidate<'a> {
     pub function: &'a Function,
     pub loops: &'a Loops,
     pub header: Block,
+    /// From [`promotable_arrays`].
+    pub arrays: &'a FxHashSet<Slot>,
 }
 
 pub struct Unrolling {
@@ -30,6 +34,57 @@ pub struct Unrolling {
     pub size: usize,
     /// Whether it is too large to be unrolled as a rule.
     pub is_long: bool,
+}
+
+/// The small arrays that no index from outside the function's own constants leads into.
+pub fn promotable_arrays(function: &Function, loops: &Loops) -> FxHashSet<Slot> {
+    let is_small = |slot: &Slot| function.slots[*slot].size <= ARRAY_BYTES;
+    let mut arrays: FxHashSet<Slot> = function.slots.keys().filter(is_small).collect();
+    let mut unknown = SecondaryMap::<Value, bool>::new();
+    function.params().iter().for_each(|&param| unknown[param] = true);
+    // The second round sees what loops carry.
+    for &block in loops.order.iter().chain(&loops.order).filter(|_| !function.slots.is_empty()) {
+        let data = &function.blocks[block];
+        for inst in data.insts.iter().map(|&inst| &function.insts[inst]) {
+            let from_outside = match inst.op {
+                Op::Query(..) | Op::Image(_) => true,
+                Op::Load(_) => {
+                    !reads_table(function, inst) && slot_of(function, inst.args[0]).is_none()
+                }
+                ref op => !op.is_pure(),
+            };
+            let is_unknown = from_outside || inst.args.iter().any(|&arg| unknown[arg]);
+            inst.results.iter().for_each(|&result| unknown[result] = is_unknown);
+            if inst.op == Op::Offset
+                && is_unknown
+                && let Some(slot) = slot_of(function, inst.args[0])
+            {
+                arrays.remove(&slot);
+            }
+        }
+        for edge in data.terminator.edges() {
+            for (&param, &arg) in function.blocks[edge.block].params.iter().zip(&edge.args) {
+                unknown[param] |= unknown[arg];
+            }
+        }
+    }
+    arrays
+}
+
+fn object_of(function: &Function, pointer: Value) -> Option<Object> {
+    Object::named_by(function, Sum::of_offsets(function, pointer).1)
+}
+
+fn slot_of(function: &Function, pointer: Value) -> Option<Slot> {
+    let Object::Slot(slot) = object_of(function, pointer)? else { return None };
+    Some(slot)
+}
+
+/// Whether an instruction loads from a `constant` variable, which folds once its index is known.
+fn reads_table(function: &Function, inst: &InstData) -> bool {
+    matches!(inst.op, Op::Load(_))
+        && function.ty(inst.args[0]).space() == Some(Space::Constant)
+        && matches!(object_of(function, inst.args[0]), Some(Object::Global(_)))
 }
 
 impl Candidate<'_> {
@@ -78,8 +133,7 @@ impl Candidate<'_> {
         let is_index = |inst: &&InstData| {
             inst.op == Op::Offset
                 && function.as_const(inst.args[1]).is_none()
-                && matches!(Object::named_by(function, split_constant(function, inst.args[0]).0),
-                    Some(Object::Slot(slot)) if function.slots[slot].size <= ARRAY_BYTES)
+                && slot_of(function, inst.args[0]).is_some_and(|slot| self.arrays.contains(&slot))
         };
         if !self.insts().any(|inst| is_index(&inst)) {
             return false;
@@ -90,14 +144,8 @@ impl Candidate<'_> {
         for &block in self.loops.blocks(self.header) {
             let data = &function.blocks[block];
             for inst in data.insts.iter().map(|&inst| &function.insts[inst]) {
-                if inst.op.is_pure() && inst.args.iter().any(|arg| counted.contains(arg)) {
-                    counted.insert(inst.results[0]);
-                } else if let Op::Load(_) = inst.op
-                    && function.ty(inst.args[0]).space() == Some(Space::Constant)
-                    && counted.contains(&inst.args[0])
-                    && let Some(Object::Global(_)) =
-                        Object::named_by(function, Sum::of_offsets(function, inst.args[0]).1)
-                {
+                let is_derived = inst.op.is_pure() || reads_table(function, inst);
+                if is_derived && inst.args.iter().any(|arg| counted.contains(arg)) {
                     counted.insert(inst.results[0]);
                 }
             }

@@ -56,7 +56,7 @@ impl Packing {
         let loops = close_loops(&mut kernel);
         let size = kernel.placed_insts().count();
         let affordable = |packing: &Self| {
-            let packets = packing.parts * (packing.lanes / first.lanes);
+            let packets = packing.parts * packing.lanes.div_ceil(first.lanes);
             packets == 1
                 || (usize::from(packets - 1) * size <= CODE_BUDGET
                     && u64::from(packets) * private_bytes <= CACHED_BYTES)
@@ -73,7 +73,7 @@ impl Packing {
                 && packing.lanes > first.lanes;
             let time = if has_many_rows { time * 3 / 2 } else { time };
             // Conversions that span several registers cost more than is estimated.
-            (time * u64::from(7 + (packing.lanes / first.lanes).ilog2()) / 7, packing)
+            (time * u64::from(7 + packing.lanes.div_ceil(first.lanes).ilog2()) / 7, packing)
         };
         let candidates = first.alternatives(variant, first.lanes == isa.lanes()).filter(affordable);
         let mut timed: Vec<_> = candidates.map(timed).collect();
@@ -113,7 +113,7 @@ impl Packing {
     }
 
     /// This packing, and those on its axis and the next that suit the group as well as it does.
-    fn alternatives(self, variant: &Variant, may_widen: bool) -> impl Iterator<Item = Self> {
+    fn alternatives(self, variant: &Variant, may_resize: bool) -> impl Iterator<Item = Self> {
         let is_usable = move |axis: &u8| {
             *axis == self.lane_axis
                 || (*axis < 3
@@ -131,15 +131,19 @@ impl Packing {
         let wide = [(2, 1, 0), (2, 2, 0), (4, 1, 0), (2, 4, 1)].map(|(times, parts, beyond)| {
             Self { lanes: times * self.lanes, parts, part_axis: self.lane_axis + beyond, ..self }
         });
-        all.chain(wide.into_iter().filter(move |wide| may_widen && is_usable(&wide.part_axis)))
-            .filter(move |other| {
+        // Half as many lanes fill a register where values have 64 bits.
+        let narrow = Self { lanes: self.lanes / 2, ..self };
+        let resized = wide.into_iter().chain([narrow]);
+        all.chain(resized.filter(move |other| may_resize && is_usable(&other.part_axis))).filter(
+            move |other| {
                 let (fit, own) = (other.fit(variant), self.fit(variant));
                 let has_room = !variant.short_axes[usize::from(other.lane_axis)];
                 let suits = has_room
                     && fit.sometimes
                     && (fit.always || !own.always || variant.local_size.is_none());
                 *other == self || (suits && (other.parts > 1 || other.parts_follow_lanes()))
-            })
+            },
+        )
     }
 }
 

@@ -19,6 +19,7 @@ use super::lanes::LaneOps;
 use super::runs::Finder;
 use super::values::{Masks, Widener};
 use crate::analysis::loops::Loops;
+use crate::remarks::Remark;
 use crate::ssa::{Variable, Variables};
 
 /// A region of more instructions than this is worth a test that may skip it.
@@ -227,6 +228,14 @@ impl Lineariser<'_, '_> {
             }
             Terminator::Jump(edge) => self.take_edge(block, edge, deferred),
             Terminator::Branch(condition, edges) if self.out.shapes.diverges(block) => {
+                let leaves =
+                    |header| edges.iter().any(|edge| !self.loops.contains(header, edge.block));
+                let is_exit = self.loops.innermost(block).is_some_and(leaves);
+                self.out.remark(if is_exit {
+                    Remark::DivergentLoop
+                } else {
+                    Remark::DivergentBranch
+                });
                 for (side, edge) in edges.iter().enumerate() {
                     let masks = self.out.masks_where(*condition, side == 0);
                     self.send(block, edge, &masks);

@@ -1,6 +1,6 @@
 //! Chooses how a bundle of loads or stores is done, from what is known of its addresses.
 
-use adamant_ir::{BinaryOp, CastOp, Edge, Op, Type, Value, Values};
+use adamant_ir::{BinaryOp, CastOp, Edge, Op, Space, Type, Value, Values};
 
 use super::Lanes;
 use super::bundles::{Bundle, Member};
@@ -10,6 +10,7 @@ use super::transfer::Transfer;
 use super::values::Widener;
 use crate::analysis::pointers::split_constant;
 use crate::edit::{add_block_with, types_of};
+use crate::remarks::{Access, Remark};
 
 impl Widener<'_> {
     pub(super) fn access(&mut self, bundle: &Bundle) {
@@ -34,6 +35,7 @@ impl Widener<'_> {
         let mut loaded = vec![Values::new(); bundle.members.len()];
         for (part, &mask) in masks.iter().enumerate() {
             let values = if self.shapes.of(bundle.pointer).lanes == Lanes::SAME {
+                self.remark_on(bundle, Access::Shared);
                 // The block runs only if some lane is on, but that may be in another part.
                 let needed = (masks.len() > 1).then(|| self.builder.any(mask));
                 self.one_address(bundle, part, mask, needed)
@@ -121,32 +123,50 @@ impl Widener<'_> {
             mask,
             self.shapes.of(bundle.pointer).lanes.likely(),
         );
-        let words = match self.shapes.of(bundle.pointer).lanes {
+        let (words, access) = match self.shapes.of(bundle.pointer).lanes {
             Lanes::Stride(stride) => {
                 let first = self.scalar(bundle.pointer, part);
-                transfer.strided(&mut self.builder, first, stride)
+                (transfer.strided(&mut self.builder, first, stride), transfer.access(Some(stride)))
             }
             Lanes::Varying(_) => self.varying(&transfer, bundle.pointer, part, mask),
         };
+        self.remark_on(bundle, access);
         transfer.unpack(&mut self.builder, &words)
     }
 
+    /// What is carried across barriers has no place in the source.
+    fn remark_on(&mut self, bundle: &Bundle, access: Access) {
+        if self.source.ty(bundle.pointer).space() != Some(Space::Private)
+            || access > Access::Contiguous
+        {
+            self.remark(if bundle.is_store { Remark::Store(access) } else { Remark::Load(access) });
+        }
+    }
+
     /// Tests whether the addresses are a run, and gathers or scatters if they are not.
-    fn varying(&mut self, transfer: &Transfer, pointer: Value, part: usize, mask: Value) -> Values {
+    fn varying(
+        &mut self,
+        transfer: &Transfer,
+        pointer: Value,
+        part: usize,
+        mask: Value,
+    ) -> (Values, Access) {
         let scattered = |this: &mut Self| {
             let (base, offsets) = this.base_and_offsets(pointer, part);
             transfer.scattered(&mut this.builder, base, offsets)
         };
         let lanes = self.packing.lanes;
         let mut finder = Finder::new(self, part, lanes, Some(mask));
-        let Some(run) = finder.find(pointer) else { return scattered(self) };
+        let Some(run) = finder.find(pointer) else {
+            return (scattered(self), transfer.access(None));
+        };
         let replaced = finder.replaced;
         let (stride, window) = match run.stride() {
             Some(stride) => (Some(stride).filter(|&stride| transfer.gains_from(stride)), None),
             None => (None, transfer.window(&self.builder, run.first, &run.steps)),
         };
         if stride.is_none() && window.is_none() {
-            return scattered(self);
+            return (scattered(self), transfer.access(None));
         }
 
         let [usual, rare] = [(); 2].map(|()| self.builder.add_block());
@@ -163,7 +183,7 @@ impl Widener<'_> {
         let words = self.remaking(&replaced, part, scattered);
         self.builder.jump(Edge::new(join, &words));
         self.builder.block = join;
-        results
+        (results, Access::Tested)
     }
 
     /// A pointer as one address and a vector of signed byte offsets, of 32 bits where possible.

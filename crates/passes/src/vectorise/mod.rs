@@ -33,6 +33,7 @@ use self::values::Widener;
 use crate::analysis::loops::Loops;
 use crate::canonical::{close_loops, merge_returns};
 use crate::dead::remove_dead;
+use crate::remarks::Remarks;
 
 /// How a vectorised function is entered and left.
 #[derive(Clone, Copy)]
@@ -49,6 +50,7 @@ pub(crate) struct Vectoriser {
     /// The copy of each callee, by which of its parameters are the same in every lane.
     callees: FxHashMap<(FuncId, Vec<bool>), FuncId>,
     unwritten: Vec<(FuncId, Vec<bool>, FuncId)>,
+    pub remarks: Remarks,
 }
 
 impl Vectoriser {
@@ -56,7 +58,7 @@ impl Vectoriser {
     const COPIES_EACH: usize = 3;
 
     pub fn new(isa: Isa) -> Self {
-        Self { isa, callees: FxHashMap::default(), unwritten: Vec::new() }
+        Self { isa, callees: FxHashMap::default(), unwritten: Vec::new(), remarks: Remarks::new() }
     }
 
     /// A function, with closed loops and one return, for a chunk in which every lane is active.

@@ -99,6 +99,11 @@ impl Packing {
         extent
     }
 
+    /// The axes in the order in which to walk them: that of the lanes fastest, as memory lies so.
+    pub fn axes(self) -> [usize; 3] {
+        [[0, 1, 2], [1, 0, 2], [2, 1, 0]][usize::from(self.lane_axis)]
+    }
+
     pub(crate) fn fit(self, variant: &Variant) -> Fit {
         let Some(mut size) = variant.local_size else {
             let divides = |axis: usize| {

@@ -12,6 +12,7 @@ use super::bundles::{Bundle, Member};
 use super::lanes::LaneOps;
 use super::window::Window;
 use crate::edit::Structured;
+use crate::remarks::Access;
 
 pub const ROW_BYTES: u64 = 16;
 
@@ -115,6 +116,16 @@ impl<'a> Transfer<'a> {
                     || self.vectors_spanned(stride).is_some()
                     || self.row_at(0).is_some()
             }
+        }
+    }
+
+    /// How the lanes' words are moved when all are on, given their stride if they have one.
+    pub fn access(&self, stride: Option<i64>) -> Access {
+        match stride {
+            Some(stride) if self.is_contiguous(stride) => Access::Contiguous,
+            Some(stride) if self.vectors_spanned(stride).is_some() => Access::Shuffled,
+            _ if self.row_at(0).or(self.pair_at(0)).is_some() => Access::Rows,
+            _ => Access::Scattered,
         }
     }
 

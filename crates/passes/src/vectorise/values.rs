@@ -12,6 +12,7 @@ use super::lanes::LaneOps;
 use super::{Lanes, Packing, Shapes, Vectoriser, bundles};
 use crate::edit::{Structured, types_of};
 use crate::outline::runs_lane_by_lane;
+use crate::remarks::Remark;
 
 /// One mask for each part.
 pub type Masks = Values;
@@ -74,6 +75,11 @@ impl<'a> Widener<'a> {
 
     pub fn parts(&self) -> usize {
         self.packing.parts.into()
+    }
+
+    /// About the instruction or branch in hand.
+    pub fn remark(&mut self, remark: Remark) {
+        self.vectoriser.remarks.push((self.builder.loc, remark));
     }
 
     pub fn mask_type(&self) -> Type {
@@ -196,7 +202,10 @@ impl<'a> Widener<'a> {
                     self.held[result] =
                         (0..self.copies(result)).map(|part| self.pure(data, part)).collect();
                 }
-                _ => self.each_part(data, |this, part| this.lane_after_lane(data, part)),
+                _ => {
+                    self.remark(Remark::OneByOne);
+                    self.each_part(data, |this, part| this.lane_after_lane(data, part));
+                }
             }
         }
     }
@@ -260,6 +269,10 @@ impl<'a> Widener<'a> {
     fn call(&mut self, callee: FuncId, inst: &InstData) {
         let mut same: Vec<bool> =
             inst.args.iter().map(|&arg| self.shapes.of(arg).lanes == Lanes::SAME).collect();
+        // The library's own calls are for rare arguments.
+        if self.module.functions[callee].loc.is_known() {
+            self.remark(Remark::Call);
+        }
         let callee = self.vectoriser.callee(self.module, callee, &mut same);
         let types: Vec<Type> = inst.results.iter().map(|&result| self.held_type(result)).collect();
         self.each_part(inst, |this, part| {
