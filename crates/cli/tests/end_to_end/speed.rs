@@ -34,7 +34,7 @@ fn a_benchmark_gives_a_ratio_and_a_wrong_result_gets_no_time() {
             scratch.adamant(&["bench", "--against", "reference", "--warm-up", "0", "--json"]);
         command.arg(file).finish()
     };
-    let right = bench(in_package(SAXPY).to_str().unwrap());
+    let right = bench(&in_package(SAXPY));
     let row: serde_json::Value = serde_json::from_str(&right.out).unwrap();
     assert_eq!(right.status, Some(0));
     assert!(row["ratio"]["steady"].is_f64() && row["runs"][1]["platform"] == "reference");

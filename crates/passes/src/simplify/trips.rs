@@ -13,6 +13,7 @@ use crate::analysis::pointers::Object;
 /// The most instructions that an unrolled nest of loops may have.
 const PLAIN_SIZE: usize = 320;
 const EAGER_SIZE: usize = 1200;
+const STEPS_SIZE: usize = 3000;
 /// The same, where unrolling may let a private array live in registers.
 const ARRAY_SIZE: usize = 6000;
 /// A header with no more instructions than this is taken to be only a test.
@@ -104,7 +105,9 @@ impl Candidate<'_> {
         let is_nest = blocks[1..].iter().any(|&block| self.loops.is_header(block));
         let limits = match () {
             () if self.indexes_small_array(start) => [ARRAY_SIZE; 2],
-            () if self.insts().any(|inst| matches!(inst.op, Op::Barrier(_))) || is_nest => [0; 2],
+            // The steps of a tree or a sorting network then have constant strides.
+            () if self.insts().any(|inst| matches!(inst.op, Op::Barrier(_))) => [0, STEPS_SIZE],
+            () if is_nest => [0; 2],
             () => [PLAIN_SIZE, EAGER_SIZE],
         };
         // A last trip that only tests the counter is free, and so is a loop that runs once.
