@@ -42,7 +42,8 @@ impl Buffer {
     fn fresh(size: u64, alignment: u64) -> Result<Self, DeviceError> {
         if size >= LARGE {
             static COUNT: AtomicU64 = AtomicU64::new(0);
-            let step = COUNT.fetch_add(1, Ordering::Relaxed) % STAGGER_STEPS;
+            // Copies to `malloc`'s memory, just past a page boundary, are slowest from the first steps.
+            let step = !COUNT.fetch_add(1, Ordering::Relaxed) % STAGGER_STEPS;
             let offset = (step * STAGGER).next_multiple_of(alignment);
             let mapping = Mapping::new(size.saturating_add(offset), alignment)
                 .or(Err(DeviceError::OutOfMemory))?;

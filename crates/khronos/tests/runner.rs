@@ -8,7 +8,8 @@ const PROGRAM: &str = r#"#!/bin/sh
 [ "$1" = --list ] && exec printf '\t%s\n' good other shy wrong dies hangs mute
 echo "$*" >> calls
 say() { echo "\"$1\": \"$2\"" > "$CL_CONFORMANCE_RESULTS_FILENAME"; }
-for name; do :; done
+name=$1
+[ "$2" = "$MODE" ] || exit 1
 case $name in
     good | other) say $name pass ;;
     shy) say shy skip ;;
@@ -20,7 +21,7 @@ esac
 
 const LIST: &str = "# A comment
 Plain,test_mock
-CL_DEVICE_TYPE_CPU, Some (wide),test_mock -w go* wrong
+CL_DEVICE_TYPE_CPU, Some (wide),MODE=-w test_mock -w go* wrong
 CL_DEVICE_TYPE_GPU,Elsewhere,test_mock
 Absent,test_absent
 ";
@@ -44,7 +45,7 @@ fn tests_are_run_singly_resumed_and_compared() {
     let known = "'some_wide/wrong' = 'it is wrong'";
 
     let (success, _, calls) = run(known, &["some"]);
-    assert_eq!((success, calls.as_str()), (true, "-w good\n-w wrong\n"));
+    assert_eq!((success, calls.as_str()), (true, "good -w\nwrong -w\n"));
 
     let (success, text, calls) = run(known, &[]);
     assert!(!success && !calls.contains("-w"), "{calls}");
@@ -64,5 +65,5 @@ fn tests_are_run_singly_resumed_and_compared() {
     let (success, text, calls) =
         run("'some_wide/good' = 'was wrong'", &["some_wide/", "--again=failed"]);
     assert!(!success && text.contains("STALE: some_wide/good"), "{text}");
-    assert_eq!(calls, "-w wrong\n");
+    assert_eq!(calls, "wrong -w\n");
 }

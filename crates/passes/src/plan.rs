@@ -62,9 +62,14 @@ impl Plan {
             open.iter().copied().filter(|&tactic| self.uses(tactic)).collect();
         tactics.sort_unstable();
         let packings = ranked.iter().take(RIVAL_PACKINGS + 1).filter(|&&other| other != packing);
-        let changes =
-            packings.copied().map(Change::Repack).chain(open.iter().copied().map(Change::Flip));
-        Planned { packing, tactics, changes: changes.collect() }
+        let mut changes: Vec<Change> = packings
+            .copied()
+            .map(Change::Repack)
+            .chain(open.iter().copied().map(Change::Flip))
+            .collect();
+        // Unrolling changes which packing is best.
+        changes.sort_by_key(|&change| change != Change::Flip(Tactic::UnrollMore));
+        Planned { packing, tactics, changes }
     }
 }
 

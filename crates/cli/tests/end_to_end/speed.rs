@@ -4,7 +4,7 @@ use std::fs;
 
 use crate::support::{Finish, Scratch, in_package};
 
-const SAXPY: &str = "../../examples/saxpy.cl";
+const CASE: &str = "tests/cases/row_walks.cl";
 
 #[test]
 fn remarks_name_the_line_of_a_gather_and_the_reason_for_scalar_code() {
@@ -34,12 +34,12 @@ fn a_benchmark_gives_a_ratio_and_a_wrong_result_gets_no_time() {
             scratch.adamant(&["bench", "--against", "reference", "--warm-up", "0", "--json"]);
         command.arg(file).finish()
     };
-    let right = bench(&in_package(SAXPY));
+    let right = bench(&in_package(CASE));
     let row: serde_json::Value = serde_json::from_str(&right.out).unwrap();
     assert_eq!(right.status, Some(0));
     assert!(row["ratio"]["steady"].is_f64() && row["runs"][1]["platform"] == "reference");
 
-    let text = fs::read_to_string(in_package(SAXPY)).unwrap();
+    let text = fs::read_to_string(in_package(CASE)).unwrap();
     fs::write(scratch.path("wrong.cl"), text.replace("+=", "-=")).unwrap();
     let wrong = bench("wrong.cl");
     assert_eq!(wrong.status, Some(1));

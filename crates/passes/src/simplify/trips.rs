@@ -12,8 +12,10 @@ use crate::analysis::pointers::Object;
 
 /// The most instructions that an unrolled nest of loops may have.
 const PLAIN_SIZE: usize = 320;
+/// The same, when unrolling is eager.
 const EAGER_SIZE: usize = 1200;
-const STEPS_SIZE: usize = 3000;
+/// The usual and the eager limit for loops with barriers.
+const STEPS_SIZES: [usize; 2] = [160, 3000];
 /// The same, where unrolling may let a private array live in registers.
 const ARRAY_SIZE: usize = 6000;
 /// A header with no more instructions than this is taken to be only a test.
@@ -106,7 +108,7 @@ impl Candidate<'_> {
         let limits = match () {
             () if self.indexes_small_array(start) => [ARRAY_SIZE; 2],
             // The steps of a tree or a sorting network then have constant strides.
-            () if self.insts().any(|inst| matches!(inst.op, Op::Barrier(_))) => [0, STEPS_SIZE],
+            () if self.insts().any(|inst| matches!(inst.op, Op::Barrier(_))) => STEPS_SIZES,
             () if is_nest => [0; 2],
             () => [PLAIN_SIZE, EAGER_SIZE],
         };
