@@ -54,7 +54,8 @@ fn cycle(number: u32) {
 #[test]
 fn memory_threads_and_descriptors_stay_flat() {
     const WARM_UP: u32 = 200;
-    let figures = alone(&[], || {
+    // Freed blocks in each thread's own cache would count as in use.
+    let figures = alone(&[("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0")], || {
         // SAFETY: it only cancels a timer.
         unsafe { libc::alarm(0) };
         let count = env::var("CYCLES").map_or(1000, |count| count.parse().unwrap());
