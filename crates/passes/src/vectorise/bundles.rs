@@ -27,13 +27,20 @@ pub struct Bundle {
     pub pointer: Value,
     pub members: Vec<Member>,
     base: (Value, i64),
-    /// The stores since the first load, as offsets from the base and sizes.
+    /// The stores that may come after the first load, as offsets from the base and sizes.
     passed: Vec<(i64, u64)>,
     /// Loads happen at the first member, and stores at the last.
     at: Inst,
 }
 
 impl Bundle {
+    /// Each member's offset from the base, and its size.
+    fn extents(&self) -> impl Iterator<Item = (i64, u64)> {
+        self.members
+            .iter()
+            .map(|member| (self.base.1.wrapping_add(member.offset), member.ty.bytes()))
+    }
+
     /// The accesses of all of a chunk's parts as one bundle, if each part's follow the last's in
     /// memory and the lanes' do not. `crosswise` has the strides between parts.
     pub fn across_parts(
@@ -100,10 +107,8 @@ pub fn find(function: &Function, block: Block, shapes: &Shapes) -> FxHashMap<Ins
         let is_clear_of = |at: i64, size: u64| {
             offset.wrapping_sub(at) as u64 >= size && at.wrapping_sub(offset) as u64 >= ty.bytes()
         };
-        let clears_members = |bundle: &Bundle| {
-            let start = |old: &Member| bundle.base.1.wrapping_add(old.offset);
-            bundle.members.iter().all(|old| is_clear_of(start(old), old.ty.bytes()))
-        };
+        let clears_members =
+            |bundle: &Bundle| bundle.extents().all(|(at, size)| is_clear_of(at, size));
         let accepts = |bundle: &Bundle| {
             let new = member_of(bundle);
             !alone
@@ -119,7 +124,7 @@ pub fn find(function: &Function, block: Block, shapes: &Shapes) -> FxHashMap<Ins
             _ if memory.volatile => true,
             (false, false) => false,
             _ if bundle.base.0 != base => may_share_object(function, bundle.pointer, pointer),
-            (false, true) => bundle.passed.len() == MOST_MEMBERS,
+            (false, true) => bundle.passed.len() >= MOST_MEMBERS,
             (true, false) => !clears_members(bundle),
             (true, true) => !accepts(bundle),
         };
@@ -138,7 +143,9 @@ pub fn find(function: &Function, block: Block, shapes: &Shapes) -> FxHashMap<Ins
             continue;
         }
         let members = vec![Member { offset: 0, ty, value, memory: *memory }];
-        let (base, passed) = ((base, offset), Vec::new());
+        // Stores that are still open may yet move down past this access.
+        let pending = open.iter().filter(|open| !is_store && open.is_store && open.base.0 == base);
+        let (base, passed) = ((base, offset), pending.flat_map(Bundle::extents).collect());
         let bundle = Bundle { is_store, pointer, members, base, passed, at: inst };
         if alone { &mut closed } else { &mut open }.push(bundle);
         if open.len() > OPEN_BUNDLES {
