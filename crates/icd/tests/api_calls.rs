@@ -219,3 +219,17 @@ fn sub_group_queries_agree_with_the_kernel() {
         assert_eq!(session.read(buffer), names.map(|name| ask(name)[0] as u32), "{local}");
     }
 }
+
+#[test]
+fn information_on_arguments_is_given_when_the_build_asks_for_it() {
+    let session = Session::new();
+    let buffer = session.buffer(&[0]);
+    let status = |options| {
+        let kernel = session.kernel("kernel void k(global int *out) {}", options, buffer);
+        call!(clGetKernelArgInfo(kernel, 0, CL_KERNEL_ARG_NAME, 0, null_mut(), null_mut()))
+    };
+    assert_eq!(
+        ["-w", "-w -cl-kernel-arg-info"].map(status),
+        [CL_KERNEL_ARG_INFO_NOT_AVAILABLE, CL_SUCCESS]
+    );
+}

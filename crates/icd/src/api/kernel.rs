@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use adamant_ir::{Access, ArgKind, Space};
 use adamant_runtime::{
@@ -117,6 +118,11 @@ pub fn clGetKernelArgInfo(
     reply: Reply,
 ) -> Result {
     let parameter = kernel.parameter(index)?;
+    ensure!(
+        !kernel.program.hides_arguments.load(Relaxed),
+        CL_KERNEL_ARG_INFO_NOT_AVAILABLE,
+        "the program was built without -cl-kernel-arg-info"
+    );
     match name {
         CL_KERNEL_ARG_NAME => reply.text(&parameter.name),
         CL_KERNEL_ARG_TYPE_NAME => reply.text(&parameter.type_name),

@@ -2,6 +2,7 @@
 
 use std::ffi::c_char;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use adamant_runtime::{Binary, Context, LogicalDevice, Program, Result, ensure, error};
 use opencl_sys::*;
@@ -93,12 +94,13 @@ pub fn clBuildProgram(
     data: Address,
 ) -> Result {
     check_user_data(&notify, data)?;
-    announce(
-        program.build(&devices.get(count)?, &options.unwrap_or_default()),
-        &program,
-        notify,
-        data,
-    )
+    let built = program.build(&devices.get(count)?, options.as_deref().unwrap_or_default());
+    if built.is_ok() && program.source().is_some() {
+        // Programs that give no options at all get the information from other platforms too.
+        let hides = options.is_some_and(|options| !options.contains("-cl-kernel-arg-info"));
+        program.hides_arguments.store(hides, Relaxed);
+    }
+    announce(built, &program, notify, data)
 }
 
 pub fn clCompileProgram(

@@ -3,6 +3,7 @@
 mod build;
 mod executable;
 
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use adamant_compiler::{Program as Code, ProgramKind};
@@ -18,6 +19,8 @@ pub struct Program {
     pub header: Header,
     pub context: Arc<Context>,
     pub devices: Vec<Arc<LogicalDevice>>,
+    /// Whether the host asked for a build of source with no information on arguments.
+    pub hides_arguments: AtomicBool,
     origin: Origin,
     state: Mutex<State>,
 }
@@ -104,7 +107,8 @@ impl Program {
     ) -> Arc<Self> {
         let (devices, builds) = builds.map(|(device, it)| (device, Build::not_begun(it))).unzip();
         let state = Mutex::new(State { builds, attached_kernels: 0 });
-        Arc::new(Self { header: Header::new(), context: context.clone(), devices, origin, state })
+        let (header, context, hides_arguments) = (Header::new(), context.clone(), false.into());
+        Arc::new(Self { header, context, devices, hides_arguments, origin, state })
     }
 
     pub fn source(&self) -> Option<&[u8]> {
