@@ -160,7 +160,7 @@ fn a_host_may_fork_while_other_threads_build_and_launch() {
                 });
             }
             let forks =
-                scope.spawn(|| (0..20).for_each(|_| in_forked_child(|| drop(count_to(1 << 16)))));
+                scope.spawn(|| (0..20).for_each(|_| in_forked_child(|| _ = count_to(1 << 16))));
             let outcome = forks.join();
             is_done.store(true, Relaxed);
             outcome.unwrap();

@@ -87,7 +87,7 @@ fn without_room_for_threads_commands_run_or_are_refused() {
 fn without_descriptors_there_is_no_worker_but_kernels_run() {
     let log = alone(&[("ADAMANT_LOG", "1")], || {
         count_to(16);
-        limited(libc::RLIMIT_NOFILE, 3, || drop(count_to(1 << 25)));
+        limited(libc::RLIMIT_NOFILE, 3, || _ = count_to(1 << 25));
     });
     assert!(log.contains("stays on the baseline"), "{log}");
 }
@@ -117,8 +117,7 @@ fn with_cache(mode: u32, body: impl FnOnce()) -> (String, usize) {
 
 #[test]
 fn a_full_cache_costs_only_time_and_keeps_no_scraps() {
-    let (log, files) =
-        with_cache(0o700, || limited(libc::RLIMIT_FSIZE, 100, || drop(count_to(64))));
+    let (log, files) = with_cache(0o700, || limited(libc::RLIMIT_FSIZE, 100, || _ = count_to(64)));
     assert!(log.contains("is not written") && files == 0, "{files} {log}");
 }
 
@@ -137,6 +136,6 @@ fn a_read_only_cache_costs_only_time() {
 
 #[test]
 fn a_cache_that_others_can_write_is_left_alone() {
-    let (log, files) = with_cache(0o777, || drop(count_to(64)));
+    let (log, files) = with_cache(0o777, || _ = count_to(64));
     assert!(log.contains("other users can write") && files == 0, "{files} {log}");
 }
