@@ -37,6 +37,7 @@ impl Generator {
         let (mut parameters, mut scope) = self.arguments();
         let mut passed = parameters.clone();
         let mut items = vec![self.record_type()];
+        items.extend(self.words_type());
         items.extend(self.features.packets.then(|| Node::text(PACKET)));
         if self.random.chance(20) {
             items.push(self.table(&mut scope));

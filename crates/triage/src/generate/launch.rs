@@ -13,7 +13,7 @@ const ATOMIC_CELLS: u64 = 4;
 pub(super) const ATOMIC_OPERATIONS: [&str; 7] = ["add", "sub", "min", "max", "and", "or", "xor"];
 
 /// Cells past the end of what work-items own, in which a stray write shows.
-const MARGIN: u64 = 16;
+pub(super) const MARGIN: u64 = 16;
 
 /// The size of an unused buffer, which makes a launch look too large for the processor's caches.
 const BALLAST_BYTES: u64 = 17 << 20;
@@ -51,6 +51,9 @@ impl Generator {
         }
         if self.random.chance(if plain { 65 } else { 15 }) {
             self.matrix_buffers(&mut parameters, &mut scope);
+        }
+        if self.random.chance(18) {
+            self.words_buffer(&mut parameters);
         }
         if self.features.packets {
             self.packets(&mut parameters, &mut scope);

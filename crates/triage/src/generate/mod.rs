@@ -11,6 +11,7 @@
 mod control;
 mod cooperate;
 mod expression;
+mod fields;
 mod function;
 mod image;
 mod index;
@@ -92,6 +93,8 @@ struct Generator {
     inputs: Vec<(String, Element)>,
     /// The type of the buffer `matrix`, if there is one.
     matrix: Option<Element>,
+    /// The size of each work-item's record in the buffer `words`, if there is one.
+    record_bytes: Option<u64>,
     shared: Vec<SharedArray>,
     callees: Vec<Callee>,
     /// The fields of the program's struct: a type, and a length if it is an array.
@@ -158,6 +161,7 @@ impl Generator {
             case,
             inputs: Vec::new(),
             matrix: None,
+            record_bytes: None,
             shared: Vec::new(),
             callees: Vec::new(),
             fields: Vec::new(),
@@ -231,7 +235,7 @@ mod tests {
         let all: String = (0..300).map(|seed| Program::generate(seed).case().source).collect();
         let constructs = "break; continue; return; switch goto while barrier( local struct union \
                           atomic_ sub_group_ work_group_ convert_ vload restrict double half char \
-                          read_image write_image tile starts[ middle async_ vstore packets[ table \
+                          read_image write_image tile starts[ middle async_ vstore packets[ ->b[ table \
                           divisor) .odd exp( ++; other";
         for construct in constructs.split(' ') {
             assert!(all.contains(construct), "no kernel has `{construct}`");

@@ -29,12 +29,13 @@ impl Generator {
         let loops = nests * usize::from(scope.trips <= 16 && self.cost < self.cost_limit());
         let gotos = usize::from(self.features.gotos);
         let together = usize::from(self.features.barriers && scope.converged && scope.has_memory);
-        let makers: [(usize, Maker); 20] = [
+        let makers: [(usize, Maker); 21] = [
             (12, Self::assign),
             (5, Self::observe),
             (1, Self::set_flag),
             (1, Self::copy_record),
             (3, Self::effect),
+            (16, Self::field_run),
             (3, Self::call),
             (1 + 4 * wild, Self::leave),
             (nests, Self::bind),

@@ -56,6 +56,10 @@ impl Generator {
         let with_sum = scope.with_places([Place::new(&sum, ty)], 6);
         parts.extend(escapes.then(|| self.test(&with_sum, false)));
         let mut body = vec![self.accumulate(&inner, &sum, ty, &terms)];
+        // Programs also gather results straight into memory.
+        if let Some(cell) = self.output(scope, ty).filter(|_| self.random.chance(30)) {
+            body.push(self.accumulate(&inner, &cell.template.replace('#', "0"), ty, &terms));
+        }
         let more = self.random.weighted(&[(5, 0), (3, 1), (1, 2)]);
         let inner = inner.with_places(terms.into_iter().chain([Place::new(&sum, ty)]), 5);
         body.push(self.statements(&inner, more));
@@ -120,10 +124,17 @@ impl Generator {
         }
     }
 
+    /// One of the work-item's own cells of global memory.
+    fn output<'s>(&mut self, scope: &'s Scope, ty: Element) -> Option<&'s Place> {
+        let suits = |place: &&Place| {
+            place.space == Some("global") && place.ty == ty && !place.template.contains('@')
+        };
+        self.random.pick_any(scope.places.iter().filter(suits))
+    }
+
     /// Stores a result in one of the work-item's own cells, or folds it into the hash.
     pub(super) fn deliver(&mut self, scope: &Scope, name: &str, ty: Element) -> Node {
-        let is_output = |place: &&Place| place.space == Some("global") && place.ty == ty;
-        match self.random.pick_any(scope.places.iter().filter(is_output)) {
+        match self.output(scope, ty) {
             Some(place) if self.random.chance(60) => {
                 let site = self.site(scope, false);
                 let (target, indices) = self.locate(site, place);
