@@ -28,3 +28,17 @@ fn code_has_the_width_asked_for_and_bad_text_is_refused() {
         llvm.compile("define nonsense", Isa::Sse2, Effort::Tidy, Output::Object).unwrap_err();
     assert!(matches!(&error, Error::Refused(text) if text.contains("kernel:1:")), "{error}");
 }
+
+/// Only AVX-512 has chunks of 64 lanes.
+#[test]
+fn a_mask_of_any_width_gives_its_bits() {
+    let llvm = Llvm::load().unwrap();
+    for lanes in [4, 32, 64] {
+        let source = format!(
+            "func @f(p: global) {{\nx: i8x{lanes} = load p\nm: boolx{lanes} = slt x, 0\n\
+             bits: i64 = maskbits m\nstore p, bits\nreturn\n}}\nkernel @f"
+        );
+        let text = adamant_llvm::emit(&adamant_ir::text::parse(&source).unwrap(), Isa::Avx512);
+        llvm.compile(&text, Isa::Avx512, Effort::Tidy, Output::Object).unwrap();
+    }
+}

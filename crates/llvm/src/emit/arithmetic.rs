@@ -58,7 +58,8 @@ impl Writer {
             (Op::MaskBits, [mask]) => {
                 let (mask, bits, lanes) = (self.truth(mask), self.fresh(), mask.ty.lanes);
                 line!(self, "{bits} = bitcast {mask} to i{lanes}");
-                self.assign(ty, format_args!("zext i{lanes} {bits} to i64"))
+                let widen = if lanes == 64 { "bitcast" } else { "zext" };
+                self.assign(ty, format_args!("{widen} i{lanes} {bits} to i64"))
             }
             _ => unreachable!("{op:?} is lowered before code generation"),
         }
