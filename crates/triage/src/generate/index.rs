@@ -41,6 +41,7 @@ impl Generator {
                 format!("max((int)id - {k}, 0)"),
                 format!("id > 0 ? id - 1 : {n} - 1"),
                 format!("id + 1 < {n} ? id + 1 : id"),
+                format!("id + {k} == 2 * id ? 0 : id"),
             ])),
             12 => element(self.random.pick(&[format!("(id + {k}) % {n}"), "id % stride".into()])),
             13 => element(format!("(id + {k}) & {mask}")),
@@ -54,6 +55,10 @@ impl Generator {
             15 => element(self.random.pick(&["id / 2", "id >> 2", "id / stride", "x", "y"]).into()),
             16 | 17 => element(self.nearby("id")),
             18 | 19 => element(self.neighbour()),
+            20 if ty.width == 1 && k % 3 == 0 => {
+                let gapped = format!("vload3(0, {name} + 2 * ({})).xz", self.transposed());
+                Place::new(gapped, Element { width: 2, ..ty })
+            }
             20 => element(self.transposed()),
             21 => element(format!("@ % {length}u")).uniform_if(true),
             22 | 23 => element(format!("@ & {mask}u")).uniform_if(true),
