@@ -29,7 +29,8 @@ impl Generator {
         let width = self.random.pick(&[2, 3, 4]);
         let mask = self.random.pick(&[7, 15, 31, 63, 255]);
         match self.random.up_to(29) {
-            0..=4 => element("id".into()),
+            0..=3 => element("id".into()),
+            4 => element(format!("x + {} == 2 * x ? 0 : id", k % 8)),
             5 => element("id + #".into()),
             6 => element(format!("id + # * {n}")),
             7 => element(format!("id * {stride} + #")).below(stride),
@@ -41,7 +42,6 @@ impl Generator {
                 format!("max((int)id - {k}, 0)"),
                 format!("id > 0 ? id - 1 : {n} - 1"),
                 format!("id + 1 < {n} ? id + 1 : id"),
-                format!("id + {k} == 2 * id ? 0 : id"),
             ])),
             12 => element(self.random.pick(&[format!("(id + {k}) % {n}"), "id % stride".into()])),
             13 => element(format!("(id + {k}) & {mask}")),
