@@ -58,6 +58,7 @@ pub fn verify(module: &Module) -> Result<(), VerifyError> {
     }
     for function in module.functions.values() {
         verify_function(module, function)?;
+        blame(&function.name, check_names(module, function))?;
     }
     module.kernels.iter().try_for_each(|kernel| blame(&kernel.name, check_kernel(module, kernel)))
 }
@@ -70,6 +71,19 @@ pub fn verify_function(module: &Module, function: &Function) -> Result<(), Verif
 fn check_loc(module: &Module, loc: Loc) -> Check {
     require!(!loc.is_known() || module.files.is_valid(loc.file), "{} does not exist", loc.file);
     Ok(())
+}
+
+/// Linking follows the names in every block, whether or not the entry reaches it.
+fn check_names(module: &Module, function: &Function) -> Check {
+    for inst in function.placed_insts() {
+        match inst.op {
+            Op::Call(id) => require!(module.functions.is_valid(id), "{id} does not exist"),
+            Op::GlobalAddress(id) => require!(module.globals.is_valid(id), "{id} does not exist"),
+            _ => {}
+        }
+        check_loc(module, inst.loc)?;
+    }
+    function.blocks.values().try_for_each(|block| check_loc(module, block.loc))
 }
 
 fn check_global(module: &Module, global: &Global) -> Check {

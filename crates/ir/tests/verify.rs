@@ -61,3 +61,15 @@ fn structure_is_checked() {
     });
     assert_eq!(looped, "an edge leads to the entry block");
 }
+
+#[test]
+fn a_block_that_is_never_reached_may_not_name_what_is_missing() {
+    use adamant_ir::{Builder, Function, GlobalId, Module, Op, Space, Type};
+    let mut function = Function::new("f", &[], &[]);
+    let unreached = function.add_block();
+    let missing = Op::GlobalAddress(GlobalId::from_u32(0));
+    Builder::new(&mut function, unreached).value(missing, &[], Type::ptr(Space::Global));
+    let mut module = Module::default();
+    module.functions.push(function);
+    assert!(adamant_ir::verify(&module).unwrap_err().message.ends_with("does not exist"));
+}
