@@ -69,7 +69,10 @@ mod tests {
     fn every_group_runs_once_and_both_codes_get_whole_pieces() {
         let (race, mut runs) = (Race::default(), Vec::new());
         for groups in [0..12, 12..20, 20..27] {
-            let note = |is_rival, half| Ok::<_, ()>(runs.push((is_rival, half)));
+            let note = |is_rival, half| {
+                runs.push((is_rival, half));
+                Ok::<_, ()>(())
+            };
             race.run(groups, 4, note).unwrap();
         }
         let expected =
