@@ -169,7 +169,8 @@ hooks! {
     }
     clSetKernelArg(kernel: Raw, index: cl_uint, size: usize, value: *const c_void) -> cl_int {
         after(_) {
-            let given = if value.is_null() { Given::Nothing(size) } else { Given::Bytes(list(value.cast(), size).into()) };
+            let bytes = list(value.cast(), size).into();
+            let given = if value.is_null() { Given::Nothing(size) } else { Given::Bytes(bytes) };
             session().arguments.entry(Handle::new(kernel)).or_default().insert(index, given)
         }
     }
@@ -226,7 +227,8 @@ hooks! {
                     depth: usize, pitch: usize, slice: usize, host: Raw, error: *mut cl_int) -> Raw {
         after(image) { made(image, Class::Memory) }
     }
-    clCreateSampler(context: Raw, normalized: cl_uint, addressing: cl_uint, filter: cl_uint, error: *mut cl_int) -> Raw {
+    clCreateSampler(context: Raw, normalized: cl_uint, addressing: cl_uint, filter: cl_uint,
+                    error: *mut cl_int) -> Raw {
         after(sampler) { made(sampler, Class::Sampler) }
     }
     clCreateSamplerWithProperties(context: Raw, properties: *const u64, error: *mut cl_int) -> Raw {

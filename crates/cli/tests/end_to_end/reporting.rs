@@ -88,7 +88,8 @@ fn diff_allows_what_the_specification_does() {
     diff(&scratch, &case("float", "x[i] = exp2(x[i] / 100);"), &[]).exits(1).says("wrong value");
     let in_any_order = case(
         "int",
-        "local int n; if (!get_local_id(0)) n = 0; barrier(CLK_LOCAL_MEM_FENCE);\nx[i] = atomic_add(&n, 1 + mul_hi(i, 1));",
+        "local int n; if (!get_local_id(0)) n = 0; barrier(CLK_LOCAL_MEM_FENCE);
+         x[i] = atomic_add(&n, 1 + mul_hi(i, 1));",
     );
     diff(&scratch, &in_any_order, &[]).exits(0);
 }

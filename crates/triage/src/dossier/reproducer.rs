@@ -55,7 +55,8 @@ pub fn reproducer(case: &Case, platform: &str) -> String {
         "return finish();"
     });
     format!(
-        "{INTRODUCTION}{}\nstatic const char *source[] = {{\n    {},\n}};\n{}\nint main(int argc, char **argv)\n{{\n{}}}\n",
+        "{INTRODUCTION}{}\nstatic const char *source[] = {{\n    {},\n}};\n{}\n\
+         int main(int argc, char **argv)\n{{\n{}}}\n",
         include_str!("host.c"),
         lines.join(",\n    "),
         out.tables,
@@ -148,7 +149,8 @@ impl Writer {
                 (&Argument::Sampler(Sampler { normalized, addressing, filter }), _) => {
                     let (normalized, addressing, filter) =
                         (u32::from(normalized), addressing as u32, filter as u32);
-                    self.line(format!("set_sampler({index}, {normalized}, {addressing:#x}, {filter:#x}); /* {argument} */"));
+                    let operands = format!("{normalized}, {addressing:#x}, {filter:#x}");
+                    self.line(format!("set_sampler({index}, {operands}); /* {argument} */"));
                     continue;
                 }
                 (_, Some(bytes)) => format!("{}, {}", bytes.len(), self.bytes(&bytes)),
@@ -188,7 +190,8 @@ impl Writer {
         };
         let (size, width, tolerance) =
             (object.bytes(), scalar.bytes(), object.tolerance.absolute.min(f64::MAX));
-        self.line(format!("expect(\"{name}\", memory_{name}, {size}, {region}, '{kind}', {width}, {tolerance:?}, {table}, {count});"));
+        let numbers = format!("'{kind}', {width}, {tolerance:?}, {table}, {count}");
+        self.line(format!("expect(\"{name}\", memory_{name}, {size}, {region}, {numbers});"));
     }
 }
 
