@@ -57,8 +57,10 @@ impl Packing {
         let size = kernel.placed_insts().count();
         let affordable = |packing: &Self| {
             let packets = packing.parts * packing.lanes.div_ceil(first.lanes);
+            // Twice the lanes hide latency in a large kernel without doubling its instructions.
+            let copies = if packing.parts == 1 { packets / 2 } else { packets };
             packets == 1
-                || (usize::from(packets - 1) * size <= CODE_BUDGET
+                || (usize::from(copies - 1) * size <= CODE_BUDGET
                     && u64::from(packets) * private_bytes <= CACHED_BYTES)
         };
         let timed = |packing: Self| {
