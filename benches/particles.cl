@@ -1,6 +1,13 @@
 /* adamant case 1
 about = "An update of structures of three-component vectors"
-memory.particles = { type = "float", size = 3145728, data = "repeat 0.9 0.05 0.3 0 0.5 -1 0.2 0 2 0.1 0 0  0.1 0.8 0.7 0 1 0.3 -2 0 1 0.5 0 0", absolute = 1e-3 }
+
+[memory.particles]
+type = "float"
+size = 3145728
+data = """repeat
+    0.9 0.05 0.3 0   0.5 -1 0.2 0   2 0.1 0 0
+    0.1 0.8 0.7 0    1 0.3 -2 0     1 0.5 0 0"""
+absolute = 1e-3
 
 [[launch]]
 kernel = "advance"
