@@ -33,10 +33,11 @@ fn tests_are_run_singly_resumed_and_compared() {
     fs::write(path("test_mock"), PROGRAM).unwrap();
     fs::set_permissions(path("test_mock"), fs::Permissions::from_mode(0o755)).unwrap();
     fs::write(path("list"), LIST).unwrap();
+    let runner = std::env::current_exe().unwrap().with_file_name("../examples/khronos");
     let run = |known: &str, arguments: &[&str]| {
         fs::write(path("known"), known).unwrap();
         fs::write(path("calls"), "").unwrap();
-        let mut command = Command::new(env!("CARGO_BIN_EXE_khronos"));
+        let mut command = Command::new(&runner);
         command.args([".", "--list=list", "--known=known", "--library=list", "--timeout=3"]);
         let output = command.args(arguments).current_dir(scratch.path()).output().unwrap();
         let calls = fs::read_to_string(path("calls")).unwrap();
