@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use adamant_triage::{Outcome, Results, Runner, Target, check};
-use anyhow::Result;
+use anyhow::{Result, bail};
 use serde::Serialize;
 
 use crate::files::read_case;
@@ -19,10 +19,10 @@ pub struct Args {
     #[arg(required = true)]
     files: Vec<PathBuf>,
     /// The platform to time, as for `run`
-    #[arg(long, default_value = "adamant")]
+    #[arg(long, default_value = "adamant", value_name = "P")]
     platform: String,
     /// A platform to compare it with; may be repeated
-    #[arg(long, value_name = "PLATFORM")]
+    #[arg(long, value_name = "P")]
     against: Vec<String>,
     /// Rounds of launches, each on fresh memory
     #[arg(long, default_value_t = 10, value_name = "N", value_parser = clap::value_parser!(u32).range(2..))]
@@ -99,6 +99,9 @@ fn measure(path: &Path, runner: &Runner, targets: &[Target]) -> Result<Row> {
     let mut runs = Vec::new();
     for target in targets {
         let report = runner.run(&text, target)?;
+        if let Some(reason) = report.missing_device() {
+            bail!("{reason}");
+        }
         if target.is_adamant {
             eprint!("{}", report.messages);
         }

@@ -19,7 +19,7 @@ pub struct Args {
     /// A kernel file. If it is a case, its options and headers are used too
     file: PathBuf,
     /// Where to write; text goes to standard output without it
-    #[arg(short, value_name = "OUT")]
+    #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
     /// What to write [default: binary with -o, otherwise nothing]
     #[arg(long, requires_if("binary", "output"))]

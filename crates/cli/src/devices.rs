@@ -5,19 +5,45 @@ use std::process::ExitCode;
 
 use adamant_triage::{Device, Outcome, Target};
 use anyhow::Result;
+use serde_json::json;
 
 use crate::installation;
 
-pub fn main(out: &mut impl Write) -> Result<ExitCode> {
+#[derive(clap::Args)]
+pub struct Args {
+    /// Print the devices as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn main(args: &Args, out: &mut impl Write) -> Result<ExitCode> {
     let runner = installation::runner()?;
     let ours = runner.devices(&installation::target("adamant")?)?;
-    writeln!(out, "{}", installation::library()?.display())?;
-    list(&ours, out)?;
-    for line in adamant_cpu::CpuDevice::new().status().to_string().lines() {
-        writeln!(out, "    {line}")?;
+    let installed = runner.devices(&Target::default())?;
+    let (library, status) =
+        (installation::library(), adamant_cpu::CpuDevice::new().status().to_string());
+    if args.json {
+        let listed = |devices: &Result<Vec<Device>, Outcome>| match devices {
+            Ok(devices) => json!({ "devices": devices, "error": null }),
+            Err(outcome) => json!({ "devices": [], "error": outcome.to_string() }),
+        };
+        let all = json!({
+            "library": library.ok().map(|path| path.display().to_string()),
+            "status": Vec::from_iter(status.lines()),
+            "adamant": listed(&ours),
+            "installed": listed(&installed),
+        });
+        writeln!(out, "{all:#}")?;
+    } else {
+        match library {
+            Ok(path) => writeln!(out, "{}", path.display())?,
+            Err(error) => writeln!(out, "Other programs cannot use Adamant: {error}")?,
+        }
+        list(&ours, out)?;
+        status.lines().try_for_each(|line| writeln!(out, "    {line}"))?;
+        writeln!(out, "\nInstalled platforms")?;
+        list(&installed, out)?;
     }
-    writeln!(out, "\nInstalled platforms")?;
-    list(&runner.devices(&Target::default())?, out)?;
     let works = ours.is_ok_and(|devices| !devices.is_empty());
     Ok(if works { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

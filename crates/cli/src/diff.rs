@@ -16,7 +16,7 @@ pub struct Args {
     /// A case file, or a bare kernel
     file: PathBuf,
     /// A platform to compare, as for `run` [default: every installed device, and Adamant]
-    #[arg(long)]
+    #[arg(long, value_name = "P")]
     platform: Vec<String>,
     /// Run each platform this many times, to catch one that is flaky
     #[arg(long, default_value_t = 1, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]

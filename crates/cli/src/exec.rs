@@ -34,7 +34,7 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     /// Write the findings to this file, apart from the program's own output
-    #[arg(short, value_name = "OUT")]
+    #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
@@ -42,9 +42,9 @@ pub struct Args {
 }
 
 pub fn main(args: &Args) -> Result<ExitCode> {
-    let library = installation::library()?;
-    let mut command = Command::new(&args.command[0]);
-    command.args(&args.command[1..]).envs(adamant_triage::loader_environment(library.as_os_str()));
+    let target = installation::for_program(installation::target("adamant")?)?;
+    let mut command = target.command(&args.command[0]);
+    command.args(&args.command[1..]);
     if args.check {
         return check(args, command);
     }

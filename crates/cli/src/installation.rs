@@ -7,12 +7,19 @@ use std::path::PathBuf;
 use adamant_triage::{Runner, Target};
 use anyhow::{Context, Result};
 
+/// Names a library to use, in place of both the one beside the command and the command's own platform.
+pub const LIBRARY_VARIABLE: &str = "ADAMANT_LIBRARY";
+
+fn named_library() -> Option<PathBuf> {
+    var_os(LIBRARY_VARIABLE).filter(|path| !path.is_empty()).map(PathBuf::from)
+}
+
 /// The absolute path of the OpenCL library.
 pub fn library() -> Result<PathBuf> {
-    if let Some(path) = var_os("ADAMANT_LIBRARY").map(PathBuf::from) {
+    if let Some(path) = named_library() {
         return path
             .canonicalize()
-            .with_context(|| format!("ADAMANT_LIBRARY is {}", path.display()));
+            .with_context(|| format!("{LIBRARY_VARIABLE} is {}", path.display()));
     }
     find("adamant")
 }
@@ -27,7 +34,11 @@ fn find(library: &str) -> Result<PathBuf> {
     let (command, name) = (current_exe()?, format!("{DLL_PREFIX}{library}{DLL_SUFFIX}"));
     let places = [command.with_file_name(&name), command.with_file_name("../lib").join(&name)];
     places.iter().find_map(|path| path.canonicalize().ok()).with_context(|| {
-        format!("{name} is not beside {} or in ../lib; `cargo build` makes it", command.display())
+        format!(
+            "{name} is not beside {} or in ../lib. `cargo install` leaves it out: install Adamant's \
+             Debian package or wheel, or run `make install` in its source",
+            command.display()
+        )
     })
 }
 
@@ -37,9 +48,19 @@ pub fn runner() -> Result<Runner> {
     Ok(Runner::new(current_exe()?))
 }
 
+/// The platform of this name, for running cases.
 pub fn target(name: &str) -> Result<Target> {
     match Target::adamant(name) {
-        Some(target) => Ok(target.loading(library()?.as_os_str())),
+        Some(target) if named_library().is_some() => Ok(target.loading(library()?.as_os_str())),
+        Some(target) => Ok(target),
         None => Target::foreign(name).with_context(|| format!("cannot read the platform {name}")),
     }
+}
+
+/// The same platform for a user's program, which reaches it through a loader.
+pub fn for_program(mut target: Target) -> Result<Target> {
+    if target.is_built_in {
+        target = target.loading(library()?.as_os_str());
+    }
+    Ok(Runner::new(current_exe()?).listed_once(target)?)
 }

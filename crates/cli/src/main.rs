@@ -11,6 +11,7 @@ mod exec;
 mod files;
 mod fuzz;
 mod installation;
+mod manual;
 mod progress;
 mod record;
 mod reduce;
@@ -26,7 +27,7 @@ use clap::Parser;
 
 /// An OpenCL implementation, and tools for any other.
 #[derive(Parser)]
-#[command(name = "adamant", version)]
+#[command(name = "adamant", version, after_long_help = manual::CONVENTIONS)]
 enum Command {
     /// Compile an OpenCL C file
     Build(build::Args),
@@ -41,7 +42,7 @@ enum Command {
     /// Run any program with Adamant as its only OpenCL platform
     Exec(exec::Args),
     /// Show Adamant's devices, the LLVM in use, and the other platforms
-    Devices,
+    Devices(devices::Args),
     /// Compare platforms with the reference interpreter on generated kernels
     Fuzz(fuzz::Args),
     /// Save a program's builds and launches as cases, on any platform
@@ -52,6 +53,11 @@ enum Command {
     Reduce(reduce::Args),
     /// Go from a failing kernel or program to a minimal report and a workaround
     Triage(triage::Args),
+    /// Print a script that lets a shell complete these commands
+    Completions { shell: clap_complete::Shell },
+    /// Write the manual pages into a folder
+    #[command(hide = true)]
+    ManualPages { folder: PathBuf },
     #[command(hide = true, name = adamant_triage::CHILD_COMMAND)]
     Child { scratch: PathBuf },
     #[command(hide = true, name = adamant_triage::process::KEEPER_COMMAND)]
@@ -73,19 +79,21 @@ fn main() -> ExitCode {
         Command::Analyze(args) => analyze::main(&args, &build_options, out),
         Command::Bench(args) => bench::main(&args, out),
         Command::Exec(args) => exec::main(&args),
-        Command::Devices => devices::main(out),
+        Command::Devices(args) => devices::main(&args, out),
         Command::Fuzz(args) => fuzz::main(&args, out),
         Command::Record(args) => record::main(&args),
         Command::Diff(args) => diff::main(&args, out),
         Command::Reduce(args) => reduce::main(&args, out),
         Command::Triage(args) => triage::main(&args, out),
+        Command::Completions { shell } => manual::completions(shell, out),
+        Command::ManualPages { folder } => manual::pages(&folder),
         Command::Worker => Ok(adamant_compiler::worker::serve()),
         Command::Keep { scratch } => {
             adamant_triage::process::keep(&scratch).map(|()| ExitCode::SUCCESS).map_err(Into::into)
         }
-        Command::Child { scratch } => {
-            adamant_triage::serve_child(&scratch).map(|()| ExitCode::SUCCESS).map_err(Into::into)
-        }
+        Command::Child { scratch } => adamant_triage::serve_child(&scratch, &adamant::TABLE)
+            .map(|()| ExitCode::SUCCESS)
+            .map_err(Into::into),
     };
     result.unwrap_or_else(|error| {
         let cause = error.downcast_ref::<io::Error>().map(io::Error::kind);

@@ -72,6 +72,9 @@ pub fn record(
     let limits =
         Limits { time, memory: memory.unwrap_or_else(|| process::machine_memory() / 4 * 3) };
     let (program, layer) = (installation::runner()?.program, installation::recording_layer()?);
+    // Should the program be this command, it must go through the loader too.
+    let target = installation::for_program(target)?
+        .with(installation::LIBRARY_VARIABLE, installation::library()?);
     let ending = Recorder { program, layer, target, limits }.record(
         command,
         folder,

@@ -1,13 +1,14 @@
 //! `adamant run`
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use adamant_triage::case::{Access, Object};
-use adamant_triage::{Case, Outcome, Results, Runner, check, picture};
+use adamant_triage::{Case, Outcome, Report, Results, Runner, check, picture};
 use anyhow::{Context, Result, bail};
+use serde_json::{Value, json};
 
 use crate::files::{read_case, write_output};
 use crate::installation;
@@ -25,7 +26,7 @@ pub struct Args {
     file: PathBuf,
     /// adamant, a tier (reference, baseline, optimized, avx2, sse2), an .icd file, a folder of
     /// them, or part of an installed platform's name
-    #[arg(long, default_value = "adamant")]
+    #[arg(long, default_value = "adamant", value_name = "P")]
     platform: String,
     /// Run the launches this many times, each on fresh memory
     #[arg(long, default_value_t = 1, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
@@ -45,6 +46,9 @@ pub struct Args {
     /// Save a copy of the case that expects this run's results
     #[arg(long, value_name = "OUT")]
     save_expected: Option<PathBuf>,
+    /// Print the outcome as JSON
+    #[arg(long)]
+    json: bool,
 }
 
 pub fn main(args: &Args, out: &mut impl Write) -> Result<ExitCode> {
@@ -58,47 +62,78 @@ pub fn main(args: &Args, out: &mut impl Write) -> Result<ExitCode> {
         Runner { time_limit: args.timeout, rounds: args.repeat, ..installation::runner()? };
     let report = runner.run(&text, &installation::target(&args.platform)?)?;
     eprint!("{}", report.messages);
-    out.write_all(report.output.as_bytes())?;
-    match &report.outcome {
-        Outcome::Finished(results) => {
-            eprint!("{}", results.build_log);
-            show(&case, results, args, out)?;
-            if let (Some(path), Some(name)) = (&args.png, picture) {
-                let file = picture::encode_png(&case.memory[name], &results.memory[name])?;
-                write_output(path, &args.file, &file)?;
-                writeln!(out, "saved   {name} as {}", path.display())?;
-            }
-            if let Some(path) = &args.save_expected {
-                let expect_output = Some(report.output.clone()).filter(|text| !text.is_empty());
-                let mut case = Case { expect_output, expect_build_error: None, ..case.clone() };
-                case.expect_memory(&results.memory);
-                write_output(path, &args.file, case.to_text().as_bytes())?;
-            }
+    if let Some(reason) = report.missing_device() {
+        bail!("{reason}");
+    }
+    let mut silence = io::sink();
+    let text: &mut dyn Write = if args.json { &mut silence } else { out };
+    text.write_all(report.output.as_bytes())?;
+    if let Some(results) = report.results() {
+        eprint!("{}", results.build_log);
+        show(&case, results, args, text)?;
+        if let (Some(path), Some(name)) = (&args.png, picture) {
+            let file = picture::encode_png(&case.memory[name], &results.memory[name])?;
+            write_output(path, &args.file, &file)?;
+            writeln!(text, "saved   {name} as {}", path.display())?;
         }
-        Outcome::Unsupported(_) => {
-            writeln!(out, "not run: {}", report.outcome)?;
-            return Ok(NOT_RUN.into());
+        if let Some(path) = &args.save_expected {
+            let expect_output = Some(report.output.clone()).filter(|text| !text.is_empty());
+            let mut case = Case { expect_output, expect_build_error: None, ..case.clone() };
+            case.expect_memory(&results.memory);
+            write_output(path, &args.file, case.to_text().as_bytes())?;
         }
-        _ => {}
     }
 
-    let failures = check::failures(&case, &report);
-    for failure in &failures {
-        writeln!(out, "FAILED: {failure}")?;
+    let (verdict, status, failures) = match &report.outcome {
+        Outcome::Unsupported(_) => ("not run", NOT_RUN, vec![report.outcome.to_string()]),
+        _ => match check::failures(&case, &report) {
+            failures if failures.is_empty() => (success(&case), 0, failures),
+            failures => ("FAILED", 1, failures),
+        },
+    };
+    if args.json {
+        writeln!(out, "{:#}", to_json(&case, &report, &failures, args))?;
+    } else if failures.is_empty() {
+        writeln!(out, "{verdict}")?;
+    } else {
+        failures.iter().try_for_each(|failure| writeln!(out, "{verdict}: {failure}"))?;
     }
-    if !failures.is_empty() {
-        return Ok(ExitCode::FAILURE);
-    }
+    Ok(status.into())
+}
+
+fn success(case: &Case) -> &'static str {
     let expects = case.expect_build_error.is_some()
         || case.expect_output.is_some()
         || case.memory.values().any(|object| object.expect.is_some());
-    let verdict = match (expects, case.launches.is_empty()) {
+    match (expects, case.launches.is_empty()) {
         (true, _) => "passed",
         (false, true) => "built; the file has no launch",
         (false, false) => "ran; the case expects nothing",
-    };
-    writeln!(out, "{verdict}")?;
-    Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// Cells are text, as in a case file, since JSON has no NaN and its readers round large integers.
+fn to_json(case: &Case, report: &Report, failures: &[String], args: &Args) -> Value {
+    let mut json =
+        json!({ "failures": failures, "device": report.device, "output": report.output });
+    let Some(results) = report.results() else { return json };
+    let number = |time: Duration| time.as_secs_f64() * 1e3;
+    let launches = case.launches.iter().zip(&results.launch_times).map(|(launch, rounds)| {
+        let times: Vec<_> = rounds.iter().map(|time| number(time.wall)).collect();
+        json!({ "kernel": launch.kernel, "milliseconds": times })
+    });
+    json["build_milliseconds"] = number(results.build_time).into();
+    json["launches"] = launches.collect();
+    json["memory"] =
+        case.memory.keys().map(|name| (name, cells(case, results, name, args))).collect();
+    json
+}
+
+/// Those of an object that are shown.
+fn cells(case: &Case, results: &Results, name: &String, args: &Args) -> Vec<String> {
+    let scalar = case.memory[name].scalar();
+    let count = if args.print.contains(name) { usize::MAX } else { PREVIEW };
+    scalar.decode(&results.memory[name]).take(count).map(|bits| scalar.show(bits)).collect()
 }
 
 fn choose_picture<'a>(case: &'a Case, args: &'a Args) -> Result<&'a String> {
@@ -114,7 +149,7 @@ fn choose_picture<'a>(case: &'a Case, args: &'a Args) -> Result<&'a String> {
     }
 }
 
-fn show(case: &Case, results: &Results, args: &Args, out: &mut impl Write) -> Result<()> {
+fn show(case: &Case, results: &Results, args: &Args, out: &mut dyn Write) -> Result<()> {
     writeln!(out, "device  {}: {}", results.device.platform, results.device.name)?;
     writeln!(out, "build   {}", milliseconds(results.build_time))?;
     for (launch, times) in case.launches.iter().zip(&results.launch_times) {
@@ -127,10 +162,7 @@ fn show(case: &Case, results: &Results, args: &Args, out: &mut impl Write) -> Re
         writeln!(out, "launch  {line}")?;
     }
     for (name, object) in &case.memory {
-        let scalar = object.scalar();
-        let count = if args.print.contains(name) { usize::MAX } else { PREVIEW };
-        let cells = scalar.decode(&results.memory[name]).take(count);
-        let cells: Vec<_> = cells.map(|bits| scalar.show(bits)).collect();
+        let cells = cells(case, results, name, args);
         let more = if (cells.len() as u64) < object.cells() { " …" } else { "" };
         writeln!(out, "memory  {name}: {} = {}{more}", object.describe(), cells.join(" "))?;
     }

@@ -30,7 +30,7 @@ pub struct Args {
     /// A case file, or a bare kernel
     file: Option<PathBuf>,
     /// A platform to compare, as for `run`; a program is run on the first [default: all]
-    #[arg(long)]
+    #[arg(long, value_name = "P")]
     platform: Vec<String>,
     /// The folder for the report, which must be new or empty
     #[arg(short, long, default_value = "adamant-report", value_name = "DIR")]

@@ -11,3 +11,6 @@ mod api;
 mod dispatch;
 mod ffi;
 mod process;
+
+/// Through this, a program that links the crate uses the platform without a loader.
+pub use dispatch::TABLE;

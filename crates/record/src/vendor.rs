@@ -2,10 +2,11 @@
 #![allow(unsafe_code)]
 
 use std::ffi::c_void;
+use std::ptr;
 use std::sync::OnceLock;
-use std::{mem, ptr};
 
 use adamant_triage::Device;
+use adamant_triage::api::{self, Query};
 use adamant_triage::case::{
     Access, Addressing, ChannelOrder, ChannelType, Filter, Image, ImageKind, Sampler,
 };
@@ -34,33 +35,14 @@ impl Handle {
     }
 }
 
-type Query =
-    Option<unsafe extern "C" fn(*mut c_void, cl_uint, usize, *mut c_void, *mut usize) -> cl_int>;
-
 /// `T` must be made of plain numbers.
 fn values<T: Copy>(query: Query, object: Handle, name: cl_uint) -> Option<Vec<T>> {
-    let mut size = 0;
-    // SAFETY: the object is live, the list has the size that is given, and any bits are a `T`.
-    unsafe {
-        ok(query?(object.raw(), name, 0, ptr::null_mut(), &mut size))?;
-        let mut values = vec![mem::zeroed::<T>(); size / size_of::<T>()];
-        ok(query?(
-            object.raw(),
-            name,
-            size_of_val(&values[..]),
-            values.as_mut_ptr().cast(),
-            ptr::null_mut(),
-        ))?;
-        Some(values)
-    }
+    // SAFETY: the object is live, and any bits are a `T`.
+    unsafe { api::values(query, object.raw(), name) }.ok()
 }
 
 fn value<T: Copy>(query: Query, object: Handle, name: cl_uint) -> Option<T> {
     values(query, object, name)?.first().copied()
-}
-
-fn text(query: Query, object: Handle, name: cl_uint) -> Option<String> {
-    Some(String::from_utf8_lossy(&values(query, object, name)?).trim_end_matches('\0').into())
 }
 
 fn ok(status: cl_int) -> Option<()> {
@@ -68,19 +50,8 @@ fn ok(status: cl_int) -> Option<()> {
 }
 
 pub fn device(device: Handle) -> Option<Device> {
-    let query = next().clGetDeviceInfo;
-    Some(Device {
-        platform: text(
-            next().clGetPlatformInfo,
-            value(query, device, CL_DEVICE_PLATFORM)?,
-            CL_PLATFORM_NAME,
-        )?,
-        name: text(query, device, CL_DEVICE_NAME)?,
-        version: text(query, device, CL_DEVICE_VERSION)?,
-        driver: text(query, device, CL_DRIVER_VERSION)?,
-        compute_units: value(query, device, CL_DEVICE_MAX_COMPUTE_UNITS)?,
-        memory_bytes: value(query, device, CL_DEVICE_GLOBAL_MEM_SIZE)?,
-    })
+    // SAFETY: the device is live.
+    unsafe { api::describe_device(next(), device.raw()) }.ok()
 }
 
 pub fn queue_device(queue: Handle) -> Option<Device> {
@@ -102,7 +73,7 @@ pub fn kernel_count(program: Handle) -> usize {
 /// A kernel's program, name and number of arguments.
 pub fn kernel(kernel: Handle) -> Option<(Handle, String, u32)> {
     let query = next().clGetKernelInfo;
-    let name = text(query, kernel, CL_KERNEL_FUNCTION_NAME)?;
+    let name = api::text(&values(query, kernel, CL_KERNEL_FUNCTION_NAME)?);
     Some((
         value(query, kernel, CL_KERNEL_PROGRAM)?,
         name,

@@ -2,8 +2,9 @@
 //!
 //! A [`Case`] is a kernel with its launches, its data and what it should give. A [`Runner`] runs one
 //! on a [`Target`], always in a child process, and [`check`] judges the [`Report`]. This crate runs
-//! Adamant only as one more platform behind the ICD loader, and reads source with its front end.
+//! Adamant only as one more OpenCL platform, and reads source with its front end.
 
+pub mod api;
 pub mod case;
 pub mod check;
 pub mod diff;
@@ -30,4 +31,4 @@ pub use process::wait_or_kill;
 pub use report::{Device, LaunchTime, Outcome, Report, Results, Stage};
 pub use runner::{CHILD_COMMAND, Runner, serve_child};
 pub use subject::Subject;
-pub use target::{Target, loader_environment};
+pub use target::Target;

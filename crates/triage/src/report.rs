@@ -77,6 +77,14 @@ pub struct Device {
 }
 
 impl Report {
+    /// Why no device was found, which is no fault of the case or of a platform.
+    pub fn missing_device(&self) -> Option<&str> {
+        match (&self.outcome, &self.device) {
+            (Outcome::Failed(reason), None) => Some(reason),
+            _ => None,
+        }
+    }
+
     pub fn results(&self) -> Option<&Results> {
         match &self.outcome {
             Outcome::Finished(results) => Some(results),

@@ -11,7 +11,9 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::api::{self, Api};
 use crate::process::{self, Ending, Limits, Streams, load, save};
+use crate::target::FILENAMES;
 use crate::{Case, Device, Outcome, Report, Stage, Target, opencl};
 
 /// The subcommand of [`Runner::program`] that passes its one argument to [`serve_child`].
@@ -38,6 +40,7 @@ pub struct Runner {
 
 #[derive(Serialize, Deserialize)]
 enum Request {
+    Platforms,
     Devices,
     Run { file: Vec<u8>, device: String, rounds: u32, warm_up: Duration },
 }
@@ -75,7 +78,18 @@ impl Runner {
         })
     }
 
-    /// Every device that the ICD loader offers in the target's environment.
+    /// The target for a user's program, in which `ocl-icd` lists a library once. Only where the system
+    /// has Khronos's loader, which then finds nothing, does the library stay named in both variables.
+    pub fn listed_once(&self, target: Target) -> io::Result<Target> {
+        if !target.environment.iter().any(|(name, value)| name == FILENAMES && value.is_some()) {
+            return Ok(target);
+        }
+        let once = target.clone().without(FILENAMES);
+        let count = self.ask(&Request::Platforms, &once, tempfile::tempdir()?.path())?.flatten();
+        Ok(if matches!(count, Ok(0_usize)) { target } else { once })
+    }
+
+    /// Every device that is offered in the target's environment.
     pub fn devices(&self, target: &Target) -> io::Result<Result<Vec<Device>, Outcome>> {
         Ok(self.ask(&Request::Devices, target, tempfile::tempdir()?.path())?.flatten())
     }
@@ -90,7 +104,7 @@ impl Runner {
         target: &Target,
         scratch: &Path,
     ) -> io::Result<Result<T, Outcome>> {
-        save(&scratch.join("request"), request)?;
+        save(&scratch.join("request"), &(request, target.is_built_in))?;
         let mut limits = self.limits();
         if let Request::Run { file, .. } = request {
             let data = Case::read(file).map_or(0, |case| case.data_bytes());
@@ -121,12 +135,20 @@ impl Trail<'_> {
     }
 }
 
-/// The child's side: answers the request in a scratch folder.
-pub fn serve_child(scratch: &Path) -> io::Result<()> {
+/// The child's side: answers the request in a scratch folder. `built_in` is Adamant's own table.
+pub fn serve_child(scratch: &Path, built_in: &Api) -> io::Result<()> {
     process::trace_crashes(File::create(scratch.join("stack"))?);
     let reply = scratch.join("reply");
-    match load(&scratch.join("request"))? {
-        Request::Devices => save(&reply, &opencl::devices()),
+    let (request, is_built_in): (Request, bool) = load(&scratch.join("request"))?;
+    let loader = if is_built_in { None } else { api::loader() };
+    let api = loader.as_ref().or(is_built_in.then_some(built_in)).ok_or_else(|| {
+        Outcome::Failed(
+            "there is no OpenCL ICD loader; on Debian and Ubuntu install ocl-icd-libopencl1".into(),
+        )
+    });
+    match request {
+        Request::Platforms => save(&reply, &api.and_then(opencl::platforms).map(|all| all.len())),
+        Request::Devices => save(&reply, &api.and_then(opencl::devices)),
         Request::Run { file, device, rounds, warm_up } => {
             let (mut case, lines) = Case::read_with_lines(&file).map_err(io::Error::other)?;
             case.source.insert_str(0, &"\n".repeat(lines));
@@ -138,7 +160,8 @@ pub fn serve_child(scratch: &Path) -> io::Result<()> {
                 let quote = if folder.contains(' ') { "\"" } else { "" };
                 case.options = format!("-I {quote}{folder}{quote} {}", case.options);
             }
-            let results = opencl::run(&case, &device, rounds, warm_up, &Trail(scratch));
+            let results = api
+                .and_then(|api| opencl::run(api, &case, &device, rounds, warm_up, &Trail(scratch)));
             let (Ok(outcome) | Err(outcome)) = results.map(Box::new).map(Outcome::Finished);
             save(&reply, &outcome)
         }

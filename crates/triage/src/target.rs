@@ -4,6 +4,12 @@ use std::ffi::{OsStr, OsString};
 use std::process::Command;
 use std::{fs, io, path};
 
+/// Replaces the loader's folder of ICD files. `ocl-icd` also takes a library here.
+const VENDORS: &str = "OCL_ICD_VENDORS";
+
+/// Adds libraries to those of the folder, in Khronos's loader and from `ocl-icd` 2.3.5 on.
+pub(crate) const FILENAMES: &str = "OCL_ICD_FILENAMES";
+
 #[derive(Clone, Debug, Default)]
 pub struct Target {
     pub name: String,
@@ -12,18 +18,21 @@ pub struct Target {
     /// Text in the name of the platform or the device, in any case. The first match is used.
     pub device: String,
     pub is_adamant: bool,
+    /// It is the Adamant inside the command, which needs neither a library nor a loader.
+    pub is_built_in: bool,
     /// Whatever a run caches or leaves lying is thrown away with it.
     pub is_uncached: bool,
 }
 
 impl Target {
-    /// `adamant` with the user's own settings, or one of its tiers. The loader must still be told
-    /// of the library, by [`Self::loading`].
+    /// `adamant` with the user's own settings, or one of its tiers. For any program but a
+    /// [`Runner`](crate::Runner), the loader must still be told of the library, by [`Self::loading`].
     pub fn adamant(name: &str) -> Option<Self> {
         let target = Self {
             name: name.into(),
             device: "adamant".into(),
             is_adamant: true,
+            is_built_in: true,
             ..Self::default()
         };
         let tier = |tier| target.clone().with("ADAMANT_TIER", tier);
@@ -45,7 +54,7 @@ impl Target {
             Ok(target.loading(fs::read_to_string(name)?.trim().as_ref()))
         } else if name.contains(path::is_separator) {
             let folder = fs::canonicalize(name)?;
-            Ok(target.with("OCL_ICD_VENDORS", folder).without("OCL_ICD_FILENAMES"))
+            Ok(target.with(VENDORS, folder).without(FILENAMES))
         } else {
             Ok(Self { device: name.into(), ..target })
         }
@@ -106,15 +115,9 @@ impl Target {
             .with("NEO_CACHE_PERSISTENT", "0")
     }
 
-    /// The same target with this library as the only platform.
+    /// The same target with this library as the only platform. A loader that reads both variables
+    /// lists it twice, which [`Runner::listed_once`](crate::Runner::listed_once) mends.
     pub fn loading(self, library: &OsStr) -> Self {
-        let set = |target: Self, (variable, value)| target.with(variable, value);
-        loader_environment(library).into_iter().fold(self, set)
+        Self { is_built_in: false, ..self }.with(VENDORS, library).with(FILENAMES, library)
     }
-}
-
-/// The variables that make an ICD loader offer this library and no other. `ocl-icd` takes a library
-/// in the first; Khronos's loader finds no folder there, and takes it from the second.
-pub fn loader_environment(library: &OsStr) -> [(&'static str, &OsStr); 2] {
-    [("OCL_ICD_VENDORS", library), ("OCL_ICD_FILENAMES", library)]
 }

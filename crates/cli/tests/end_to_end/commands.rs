@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::io::Cursor;
-use std::path::Path;
 
 use adamant_compiler::Program;
 
@@ -87,6 +86,14 @@ fn run_shows_times_and_results_and_judges_them() {
     let repeated = run(&scaling("expect = 'range 0 3'"), &["--repeat", "3", "--print", "x"]);
     repeated.exited(0).says("at best").says("24.0 27.0\n").says("passed");
 
+    let json = run(&scaling("expect = '1 _*9'"), &["--json", "--repeat", "2"]).exited(1).json();
+    assert_eq!(
+        (&json["memory"]["x"][1], &json["device"]["platform"]),
+        (&"3.0".into(), &"Adamant".into())
+    );
+    assert_eq!(json["launches"][0]["milliseconds"].as_array().unwrap().len(), 2);
+    assert!(json["failures"][0].as_str().unwrap().contains("x[0] is 0.0"));
+
     let wrong = run(&scaling("expect = '0 3 7 9 _*5 28'"), &[]).exited(1);
     wrong.says("x[2] is 6.0, expected 7.0 (2 of 10 values differ)");
     run(&scaling("expect = '0 3 7 9 _*5 28'\nabsolute = 1"), &[]).exited(0);
@@ -99,7 +106,7 @@ fn run_shows_times_and_results_and_judges_them() {
     run("/* adamant case 1\nrequires = ['cl_odd']\n*/", &[]).exited(3).says("lacks cl_odd");
     run("/* adamant case 1\nexpect_build_error = []\n*/", &[]).exited(1).says("should have failed");
     run("/* adamant case 1\nexpect_output = 'hi'\n*/", &[]).exited(1).says("expected \"hi\"");
-    run(SCALE, &["--platform", "no such vendor"]).exited(1).says("no device matches");
+    run(SCALE, &["--platform", "no such vendor"]).exited(2).says("no device matches");
 }
 
 #[test]
@@ -151,6 +158,9 @@ fn exec_offers_only_adamant_and_passes_the_status_on() {
     // An empty text matches the first installed device.
     let inner = ["exec", "--", COMMAND, "run", "case.cl", "--platform", ""];
     scratch.adamant(&inner).exits(0).says("device  Adamant");
+    // Some loaders would list a library that both variables name twice.
+    let mut exec = scratch.adamant(&["exec", "sh", "-c", "echo ${OCL_ICD_FILENAMES-unset}"]);
+    exec.env("OCL_ICD_FILENAMES", "other.so").exits(0).says("unset");
     scratch.adamant(&["exec", "sh", "-c", "echo \"$0\"; exit 7", "a b"]).exits(7).says("a b");
     scratch.adamant(&["exec", "--", "./absent"]).exits(127).says("cannot run ./absent");
 }
@@ -159,35 +169,10 @@ fn exec_offers_only_adamant_and_passes_the_status_on() {
 fn devices_names_the_llvm_or_why_there_is_none() {
     let scratch = Scratch::new();
     scratch.adamant(&["devices"]).exits(0).says("Adamant: ").says("libLLVM");
+    let json = scratch.adamant(&["devices", "--json"]).exits(0).json();
+    assert_eq!(json["adamant"]["devices"][0]["platform"], "Adamant");
     let mut without = scratch.adamant(&["devices"]);
     without.env("ADAMANT_LLVM", "libabsent.so").exits(0).says("libabsent.so");
-}
-
-#[test]
-fn the_library_is_found_beside_the_command_or_in_lib() {
-    let scratch = Scratch::new();
-    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-    let place = |from: &Path, to: &str| {
-        let to = folder.path().join(to);
-        fs::create_dir_all(to.parent().unwrap()).unwrap();
-        fs::hard_link(from, &to).unwrap();
-        to
-    };
-    scratch.write("case.cl", scaling(""));
-    let run = |command: &Path| {
-        let arguments = ["run", "case.cl", "--platform", "optimized"];
-        scratch
-            .command(command, &arguments)
-            .env_remove("ADAMANT_LIBRARY")
-            .env("ADAMANT_CACHE", "off")
-            .finish()
-    };
-    let command = place(Path::new(COMMAND), "bin/adamant");
-    run(&command).exited(2).says("libadamant.so is not beside");
-    place(&library(), "lib/libadamant.so");
-    run(&command).exited(0);
-    place(&library(), "flat/libadamant.so");
-    run(&place(Path::new(COMMAND), "flat/adamant")).exited(0);
 }
 
 #[test]

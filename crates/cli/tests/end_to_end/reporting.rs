@@ -4,7 +4,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 use std::{fs, thread};
 
-use adamant_triage::{Case, loader_environment};
+use adamant_triage::Case;
 
 use crate::support::{Finish, Ran, Scratch};
 
@@ -253,7 +253,7 @@ fn triage_writes_a_kernel_a_reproducer_a_report_and_a_patch() {
     let program = scratch.compile("out/reproduce");
     let library = crate::support::library();
     let on = |library: &std::path::Path, name: &[&str]| {
-        scratch.command(&program, name).envs(loader_environment(library.as_os_str())).finish()
+        scratch.command(&program, name).env("OCL_ICD_VENDORS", library).finish()
     };
     on(&library.with_file_name("libadamant_faulty.so"), &[]).exited(1).says("FAIL: 1 wrong values");
     on(&library, &["Adamant"]).exited(0).says("PASS");

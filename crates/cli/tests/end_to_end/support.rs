@@ -116,6 +116,11 @@ impl Ran {
         self
     }
 
+    #[track_caller]
+    pub fn json(self) -> serde_json::Value {
+        serde_json::from_str(&self.out).unwrap()
+    }
+
     /// Asserts that either stream holds a text.
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
