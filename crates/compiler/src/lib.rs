@@ -1,7 +1,34 @@
-//! From source text to programs, and from their kernels to optimised code.
+//! Adamant's OpenCL C compiler: from source text to programs, and from their kernels to optimised code.
 //!
 //! [`build`], [`compile`] and [`link`] are OpenCL's three ways to make a [`Program`], which holds
-//! unoptimised IR. No source makes them panic or overflow the caller's stack.
+//! unoptimised IR. No source makes them panic or overflow the caller's stack. They need no LLVM.
+//!
+//! ```
+//! use adamant_compiler::{Isa, Language, Options, Source, Stage, build, optimize};
+//!
+//! let text = b"kernel void scale(global float *x) { x[get_global_id(0)] *= FACTOR; }";
+//! let options = Options::parse("-D FACTOR=3", Stage::Build)?;
+//! let program = build(&Source::new(text), &options, &Language::FULL).program.ok_or("it failed")?;
+//! assert_eq!(program.kernels()[0].args[0].type_name, "float*");
+//! assert!(optimize::llvm_ir(program.module(), 0, Isa::Avx2)?.contains("<8 x float>"));
+//!
+//! // Without the option there is no program, and the log says why.
+//! let outcome = build(&Source::new(text), &Options::default(), &Language::FULL);
+//! assert!(outcome.program.is_none() && outcome.log.contains("FACTOR"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! | for | use |
+//! |---|---|
+//! | kernels and their arguments | [`Program::kernels`] |
+//! | the portable IR, which prints as text | [`Program::module`] |
+//! | a binary for `clCreateProgramWithBinary` | [`Program::to_binary`] |
+//! | vectorised LLVM IR, or assembly | [`optimize`] |
+//! | what is vectorised, by source line | [`remarks`] |
+//! | registers and spills | [`analyze`] |
+//!
+//! The other modules serve Adamant's devices: [`pipeline`] has the pass lists, [`worker`] runs LLVM in
+//! another process, and [`cache`] keeps its code on disk.
 
 pub mod analyze;
 pub mod cache;
@@ -20,6 +47,7 @@ pub mod remarks;
 mod seal;
 pub mod worker;
 
+pub use adamant_ir::{Isa, Kernel, KernelArg, Module};
 pub use adamant_llvm::{host_isa, supports};
 pub use adamant_sema::{Header, Version};
 pub use driver::{Outcome, Source, build, build_module, compile, includes, link, survey};
