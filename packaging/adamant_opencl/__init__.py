@@ -7,5 +7,5 @@ from pathlib import Path
 
 def main() -> None:
     """Becomes the command, which must stay beside the libraries."""
-    command = Path(__file__).with_name("adamant")
+    command = str(Path(__file__).with_name("adamant"))
     os.execv(command, [command, *sys.argv[1:]])
