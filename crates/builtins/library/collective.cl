@@ -1,8 +1,6 @@
 // Broadcasts, reductions and scans over a work-group or a sub-group. Operands combine in an order
 // that depends on the group's size alone, so a floating-point sum is the same on every tier.
 
-#if IS_REAL || DIGITS >= DIGITS_OF(int)
-
 #define ADD 0
 #define LEAST 1
 #define GREATEST 2
@@ -12,6 +10,33 @@ static T combine(int op, T a, T b) {
     T least = b < a ? b : a, greatest = a < b ? b : a;
     return op == ADD ? (T)(a + b) : op == LEAST ? least : greatest;
 }
+
+// Hillis and Steele's inclusive scan ("Data parallel algorithms", 1986).
+static T scan_sub_group(int op, T x) {
+    uint lane = get_sub_group_local_id();
+    for (uint distance = 1; distance < SUB_GROUP_WIDTH; distance *= 2) {
+        T combined = combine(op, __adamant_shuffle(x, lane - distance), x);
+        x = lane >= distance ? combined : x;
+    }
+    return x;
+}
+
+#define OVER_SUB_GROUP(name, op)                                                   \
+    T sub_group_scan_inclusive_##name(T x) { return scan_sub_group(op, x); }       \
+    T sub_group_reduce_##name(T x) {                                               \
+        return __adamant_shuffle(scan_sub_group(op, x), get_sub_group_size() - 1); \
+    }                                                                              \
+    T sub_group_scan_exclusive_##name(T x) {                                       \
+        uint lane = get_sub_group_local_id();                                      \
+        T before = __adamant_shuffle(scan_sub_group(op, x), lane - 1);             \
+        return lane == 0 ? IDENTITY(op) : before;                                  \
+    }
+
+OVER_SUB_GROUP(add, ADD)
+OVER_SUB_GROUP(min, LEAST)
+OVER_SUB_GROUP(max, GREATEST)
+
+#if IS_REAL || DIGITS >= DIGITS_OF(int)
 
 // Larger groups pass through the cells in several rounds, which bounds the local memory used.
 #define SCAN_CELLS 256
@@ -47,37 +72,16 @@ static PAIR scan_work_group(int op, T x) {
     return (PAIR)(before, total);
 }
 
-// Hillis and Steele's inclusive scan ("Data parallel algorithms", 1986).
-static T scan_sub_group(int op, T x) {
-    uint lane = get_sub_group_local_id();
-    for (uint distance = 1; distance < SUB_GROUP_WIDTH; distance *= 2) {
-        T combined = combine(op, __adamant_shuffle(x, lane - distance), x);
-        x = lane >= distance ? combined : x;
-    }
-    return x;
-}
-
-#define COLLECTIVES(name, op)                                                              \
+#define OVER_WORK_GROUP(name, op)                                                          \
     SINCE_2_0 T work_group_reduce_##name(T x) { return scan_work_group(op, x).y; }         \
     SINCE_2_0 T work_group_scan_exclusive_##name(T x) { return scan_work_group(op, x).x; } \
     SINCE_2_0 T work_group_scan_inclusive_##name(T x) {                                    \
         return combine(op, scan_work_group(op, x).x, x);                                   \
-    }                                                                                      \
-    T sub_group_scan_inclusive_##name(T x) { return scan_sub_group(op, x); }               \
-    T sub_group_reduce_##name(T x) {                                                       \
-        return __adamant_shuffle(scan_sub_group(op, x), get_sub_group_size() - 1);         \
-    }                                                                                      \
-    T sub_group_scan_exclusive_##name(T x) {                                               \
-        uint lane = get_sub_group_local_id();                                              \
-        T before = __adamant_shuffle(scan_sub_group(op, x), lane - 1);                     \
-        return lane == 0 ? IDENTITY(op) : before;                                          \
     }
 
-COLLECTIVES(add, ADD)
-COLLECTIVES(min, LEAST)
-COLLECTIVES(max, GREATEST)
-
-T sub_group_broadcast(T x, uint lane) { return __adamant_shuffle(x, lane); }
+OVER_WORK_GROUP(add, ADD)
+OVER_WORK_GROUP(min, LEAST)
+OVER_WORK_GROUP(max, GREATEST)
 
 SINCE_2_0 T work_group_broadcast(T value, size_t x, size_t y, size_t z) {
     local T cell;

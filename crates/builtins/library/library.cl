@@ -11,6 +11,10 @@
 #include "each/integer.h"
 #undef TEMPLATE
 
+#define TEMPLATE "../bit_field.cl"
+#include "each/integer.h"
+#undef TEMPLATE
+
 #define TEMPLATE "../math/representation.cl"
 #include "each/real.h"
 #undef TEMPLATE
@@ -50,7 +54,12 @@
 #include "each/type.h"
 #undef TEMPLATE
 
+#define TEMPLATE "../exchange.cl"
+#include "each/type.h"
+#undef TEMPLATE
+
 #include "integer_widths.cl"
+#include "integer_dot.cl"
 #include "geometric_float.cl"
 #include "half_storage.cl"
 #include "vote.cl"

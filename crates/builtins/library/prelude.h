@@ -11,6 +11,8 @@
 #define UNWIDENED __attribute__((scalar))
 #define SPELLED(names) __attribute__((spelled(names)))
 #define SINCE_2_0 __attribute__((since(200)))
+// A late addition to the language, whose name older programs use for functions of their own.
+#define GIVES_WAY __attribute__((gives_way))
 // A path that few arguments take. It stays a call, so that the main path stays short.
 #define RARE static __attribute__((noinline))
 

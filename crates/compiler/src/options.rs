@@ -18,7 +18,7 @@ pub enum OptionError {
     Unknown(String),
     #[error("`{0}` must be followed by a value")]
     MissingValue(String),
-    #[error("`{0}` names no supported version; use CL1.0, CL1.1, CL1.2, CL2.0 or CL3.0")]
+    #[error("`{0}` names no supported version; use CL1.0, CL1.1, CL1.2, CL2.0, CL3.0 or CL3.1")]
     Version(String),
     #[error("`{0}` is an option for compiling, not for linking")]
     CompileOnly(String),
@@ -146,6 +146,7 @@ fn version(name: &str) -> Option<Version> {
         "CL1.2" => Version::V1_2,
         "CL2.0" => Version::V2_0,
         "CL3.0" => Version::V3_0,
+        "CL3.1" => Version::V3_1,
         _ => return None,
     })
 }

@@ -22,7 +22,7 @@ use crate::linux::Executable;
 use crate::pool::{Crew, RANGE_NANOS};
 use crate::printf::{self, Printer};
 use crate::program::{CpuKernel, CpuProgram};
-use crate::{CpuDevice, Settings, grid};
+use crate::{CpuDevice, Settings};
 
 /// A guess at the nanoseconds that a work-item takes, until some have been timed.
 const ITEM_NANOS: u64 = RANGE_NANOS / 256;
@@ -138,6 +138,11 @@ impl LoadedKernel for CheckedKernel {
     fn info(&self) -> &KernelInfo {
         self.cpu.info()
     }
+
+    /// Findings must not depend on the machine, so the size is chosen as if for one thread.
+    fn choose_local(&self, global: [u64; 3], _: u32) -> [u64; 3] {
+        self.cpu.choose_local(global, 1)
+    }
 }
 
 impl CheckedKernel {
@@ -202,10 +207,7 @@ impl Stream for CheckedStream {
         let kernel: &CheckedKernel =
             (kernel as &dyn Any).downcast_ref().expect("the kernel is this device's");
         let (instrumented, pages) = kernel.code()?;
-        // Findings must not depend on the machine, so the size is chosen as if for one thread.
-        let limit = kernel.info().max_group_size;
-        let choose = || grid::choose_local(range.global, kernel.cpu.signature(), limit, 1);
-        let local = range.local.unwrap_or_else(choose);
+        let local = range.local.unwrap_or_else(|| kernel.choose_local(range.global, 1));
         let printer = Printer::default();
         // SAFETY: the checker gives the cells that the format asks for.
         let print = |format: &CStr, cells: &[u64]| unsafe {

@@ -29,6 +29,7 @@ pub(crate) fn describe(machine: &Machine, threads: u32) -> Description {
         // Programs that read a chip maker's name here use that maker's compiler extensions.
         vendor: "Adamant".into(),
         vendor_id: machine.vendor_id,
+        uuid: uuid(&machine.name),
         compute_units: threads,
         clock_mhz: machine.clock_mhz,
 
@@ -61,6 +62,12 @@ pub(crate) fn describe(machine: &Machine, threads: u32) -> Description {
         extensions: Language::FULL.extensions.to_vec(),
         features: Language::FULL.features.to_vec(),
     }
+}
+
+/// A processor has no serial number, so its model stands for it.
+fn uuid(model: &str) -> [u8; 16] {
+    let digest = blake3::derive_key("Adamant CPU device", model.as_bytes());
+    std::array::from_fn(|index| digest[index])
 }
 
 fn supported_formats() -> Vec<SupportedFormat> {

@@ -39,14 +39,13 @@ pub(crate) unsafe fn launch(
 ) -> Result<(), DeviceError> {
     kernel.check_size()?;
     let (tiers, threads) = (&*kernel.tiers, crew.threads());
-    let limit = kernel.info().max_group_size;
     let is_reference = tiers.forced() == Some(Tier::Reference);
     let is_regrouped = tiers.traits.ignores_groups && !is_reference;
     let local = match range.local {
         // Tiles are chosen once the code is known.
         _ if is_regrouped => [1; 3],
         Some(local) => local,
-        None => grid::choose_local(range.global, kernel.signature(), limit, threads),
+        None => kernel.choose_local(range.global, threads as u32),
     };
     let grid = Grid::new(range, local);
     let local_bytes = block.fill(&kernel.layout, arguments, tiers.traits.local_bytes);

@@ -107,7 +107,7 @@ struct Conversion {
 }
 
 impl Conversion {
-    /// `flags [width] [.precision] [v size] [hh | h | hl | l] letter`
+    /// `flags [width] [.precision] [v size] [hh | h | hl | l | t | z] letter`
     fn parse(format: &mut &[u8]) -> Option<Self> {
         let mut for_c = vec![b'%'];
         for_c.extend(take_while(format, |byte| b"-+ #0".contains(&byte)));
@@ -120,11 +120,11 @@ impl Conversion {
             true => str::from_utf8(take_number(format)?).ok()?.parse().ok()?,
             false => 1,
         };
-        let integer = match take_while(format, |byte| b"hlz".contains(&byte)) {
+        let integer = match take_while(format, |byte| b"hltz".contains(&byte)) {
             b"hh" => Type::I8,
             b"h" => Type::I16,
             b"" | b"hl" => Type::I32,
-            b"l" | b"ll" | b"z" => Type::I64,
+            b"l" | b"ll" | b"t" | b"z" => Type::I64,
             _ => return None,
         };
         let letter = *format.split_off_first()?;
@@ -169,6 +169,7 @@ mod tests {
             &[minus_one, minus_one, 0x1ff, 0xffff, minus_one, 7, 8, 42],
         );
         assert_eq!(printed.unwrap(), "-1% 4294967295 ff -1 18446744073709551615|7   |010|00042");
+        assert_eq!(text("%td %zx", &[minus_one, 1 << 40]).unwrap(), "-1 10000000000");
     }
 
     #[test]

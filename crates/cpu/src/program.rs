@@ -11,6 +11,7 @@ use adamant_passes::traits::Traits;
 use adamant_runtime::device::{Allocation, DeviceError, KernelInfo, LoadedKernel, LoadedProgram};
 
 use crate::description::{GROUP_MULTIPLE, MAX_GROUP_SIZE, MAX_PRIVATE_BYTES, MAX_THREAD_BYTES};
+use crate::grid;
 use crate::memory::Buffer;
 use crate::tiers::{Optimizer, Tiers};
 
@@ -108,6 +109,10 @@ impl CpuKernel {
 impl LoadedKernel for CpuKernel {
     fn info(&self) -> &KernelInfo {
         &self.info
+    }
+
+    fn choose_local(&self, global: [u64; 3], threads: u32) -> [u64; 3] {
+        grid::choose_local(global, self.signature(), self.info.max_group_size, threads.into())
     }
 }
 

@@ -37,7 +37,7 @@ pub static TABLE: cl_icd_dispatch = table! {
         clRetainSampler clReleaseSampler
         clRetainProgram clReleaseProgram clBuildProgram clCompileProgram
         clCreateKernelsInProgram clRetainKernel clReleaseKernel clSetKernelArg
-        clSetKernelArgSVMPointer clSetKernelExecInfo
+        clSetKernelArgSVMPointer clSetKernelExecInfo clGetKernelSuggestedLocalWorkSize
     }
     creating {
         clCreateContext clCreateContextFromType
@@ -65,7 +65,7 @@ pub static TABLE: cl_icd_dispatch = table! {
         clEnqueueNDRangeKernel clEnqueueTask clEnqueueNativeKernel
     };
     absent {
-        clCreatePipe clSetDefaultDeviceCommandQueue clGetKernelSuggestedLocalWorkSize
+        clCreatePipe clSetDefaultDeviceCommandQueue
         clCreateProgramWithIL clSetProgramSpecializationConstant clSetProgramReleaseCallback
         clCreateSubDevicesEXT clRetainDeviceEXT clReleaseDeviceEXT
         clCreateFromGLBuffer clCreateFromGLTexture clCreateFromGLTexture2D clCreateFromGLTexture3D
@@ -93,6 +93,7 @@ pub fn find(name: &str) -> Option<Address> {
             TABLE.clCreateCommandQueueWithProperties? as usize
         }
         "clGetKernelSubGroupInfoKHR" => TABLE.clGetKernelSubGroupInfoKHR? as usize,
+        "clGetKernelSuggestedLocalWorkSizeKHR" => TABLE.clGetKernelSuggestedLocalWorkSize? as usize,
         _ => return None,
     } as Address)
 }

@@ -47,6 +47,33 @@ fn a_query_gives_its_size_and_never_overruns() {
 }
 
 #[test]
+fn the_suggested_local_size_is_that_of_a_launch_with_none() {
+    let session = Session::new();
+    let (queue, buffer) = (session.queue, session.buffer(&[0; 2]));
+    let source = "kernel void k(global int *p, local int *none) {
+        p[0] = get_local_size(0), p[1] = get_local_size(1);
+    }";
+    let kernel = session.kernel(source, "-cl-std=CL3.1 -cl-uniform-work-group-size", buffer);
+    let (global, mut local) = ([48, 100], [0; 2]);
+    let mut suggest = |global: *const usize| {
+        call!(clGetKernelSuggestedLocalWorkSize(
+            queue,
+            kernel,
+            2,
+            null(),
+            global,
+            local.as_mut_ptr()
+        ))
+    };
+    assert_eq!(suggest(global.as_ptr()), CL_INVALID_KERNEL_ARGS);
+    ok!(clSetKernelArg(kernel, 1, 0, null()));
+    assert_eq!([suggest(null()), suggest(global.as_ptr())], [CL_INVALID_GLOBAL_WORK_SIZE, 0]);
+    let global = global.as_ptr();
+    ok!(clEnqueueNDRangeKernel(queue, kernel, 2, null(), global, null(), 0, null(), null_mut()));
+    assert_eq!(session.read(buffer), local.map(|size| size as u32));
+}
+
+#[test]
 fn property_lists_are_checked_and_given_back() {
     let context = Session::new().context;
     let key = CL_QUEUE_PROPERTIES.into();

@@ -34,6 +34,8 @@ fn run(
         args: Vec::new(),
         required_local_size: None,
         attributes: String::new(),
+        required_sub_group_size: None,
+        required_sub_groups: None,
         uniform_groups: false,
     });
     let mut sandbox = Sandbox::new(&module);

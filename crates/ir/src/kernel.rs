@@ -13,6 +13,9 @@ pub struct Kernel {
     pub function: FuncId,
     pub args: Vec<KernelArg>,
     pub required_local_size: Option<[u32; 3]>,
+    /// The size that its sub-groups must have, and their number in a work-group.
+    pub required_sub_group_size: Option<u32>,
+    pub required_sub_groups: Option<u32>,
     /// The text of `CL_KERNEL_ATTRIBUTES`.
     pub attributes: String,
     /// Whether the global size must be a multiple of the local size.

@@ -30,6 +30,8 @@ pub struct Prototype {
     pub widths: Widths,
     /// The first `__OPENCL_C_VERSION__` that has it, or zero.
     pub since: u16,
+    /// It is hidden from a program that declares a function of its name.
+    pub gives_way: bool,
 }
 
 /// A set of vector widths: bit `n` stands for width `n`.

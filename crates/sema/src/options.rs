@@ -14,6 +14,7 @@ pub enum Version {
     V1_2 = 120,
     V2_0 = 200,
     V3_0 = 300,
+    V3_1 = 310,
 }
 
 /// What becomes of warnings.

@@ -15,7 +15,7 @@ impl SemaOptions {
 
     /// Whether an optional feature of 3.0, which 2.0 always has, is present.
     pub(crate) fn has_feature(&self, name: &str) -> bool {
-        self.version == Version::V2_0 || self.version == Version::V3_0 && self.has_extension(name)
+        self.version == Version::V2_0 || self.version >= Version::V3_0 && self.has_extension(name)
     }
 
     pub(crate) fn predeclared_type(&self, name: &str) -> Option<Type> {
@@ -254,7 +254,8 @@ fn fixed_macro(name: &str) -> Option<&'static str> {
         "CL_VERSION_1_1" => "110",
         "CL_VERSION_1_2" => "120",
         "CL_VERSION_2_0" => "200",
-        "CL_VERSION_3_0" | "__OPENCL_VERSION__" => "300",
+        "CL_VERSION_3_0" => "300",
+        "CL_VERSION_3_1" | "__OPENCL_VERSION__" => "310",
         "NULL" => "((void *)0)",
         "ATOMIC_FLAG_INIT" => "0",
         "CHAR_BIT" | "__CHAR_BIT__" | "__SIZEOF_POINTER__" | "__SIZEOF_SIZE_T__"

@@ -20,6 +20,10 @@ const CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4233;
 /// The query must have the form of a date, and this one is no release of the Khronos tests.
 const NO_CONFORMANCE: &str = "v0000-01-01-00";
 
+/// What the runtime adds to every device's own extensions.
+const API_EXTENSIONS: &[&str] =
+    &["cl_khr_device_uuid", "cl_khr_image2d_from_buffer", "cl_khr_suggested_local_work_size"];
+
 /// The directed rounding modes are those of the conversion functions.
 const IEEE: cl_device_fp_config = CL_FP_DENORM
     | CL_FP_INF_NAN
@@ -50,6 +54,12 @@ pub fn clGetDeviceInfo(device: Arc<LogicalDevice>, name: cl_device_info, reply: 
             let suffix = if device.is_checked() { ".checked" } else { "" };
             reply.text(format!("{}+{BUILD_ID}{suffix}", env!("CARGO_PKG_VERSION")))
         }
+        CL_DEVICE_UUID => reply.list(&about.uuid),
+        CL_DRIVER_UUID => reply.list(&BUILD_ID.as_bytes()[..CL_UUID_SIZE as usize]),
+        // Only Windows has such ids.
+        CL_DEVICE_LUID_VALID => reply.bool(false),
+        CL_DEVICE_LUID => reply.list(&[0_u8; CL_LUID_SIZE as usize]),
+        CL_DEVICE_NODE_MASK => reply.uint(0),
         CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => reply.text(NO_CONFORMANCE),
         CL_DEVICE_EXTENSIONS => reply.text(extensions(about).join(" ")),
         CL_DEVICE_EXTENSIONS_WITH_VERSION => reply.list(&with_versions(&extensions(about))),
@@ -64,7 +74,7 @@ pub fn clGetDeviceInfo(device: Arc<LogicalDevice>, name: cl_device_info, reply: 
         CL_DEVICE_OPENCL_C_VERSION => reply.text("OpenCL C 1.2 Adamant"),
         CL_DEVICE_OPENCL_C_ALL_VERSIONS => {
             let entry = |(major, minor)| name_version("OpenCL C", make_version(major, minor, 0));
-            reply.list(&[(1, 0), (1, 1), (1, 2), (3, 0)].map(entry))
+            reply.list(&[(1, 0), (1, 1), (1, 2), (3, 0), (3, 1)].map(entry))
         }
         CL_DEVICE_OPENCL_C_FEATURES => {
             let entry = |feature: &&str| name_version(feature, make_version(3, 0, 0));
@@ -86,6 +96,12 @@ pub fn clGetDeviceInfo(device: Arc<LogicalDevice>, name: cl_device_info, reply: 
         CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT => reply.ulong(float_atomics(about, 32)),
         CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT => reply.ulong(float_atomics(about, 64)),
         CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT => reply.ulong(float_atomics(about, 16)),
+        CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES => reply.ulong(dot_products(about)),
+        // Six answers, one for each kind of product. All are plain multiplications.
+        CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT
+        | CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED => {
+            reply.list(&[CL_FALSE; 6])
+        }
         CL_DEVICE_PRINTF_BUFFER_SIZE => reply.size(about.printf_buffer),
 
         // Launches and queues
@@ -186,7 +202,7 @@ pub fn clGetDeviceInfo(device: Arc<LogicalDevice>, name: cl_device_info, reply: 
 }
 
 fn extensions(about: &Description) -> Vec<&'static str> {
-    [platform::EXTENSIONS, &["cl_khr_image2d_from_buffer"], &about.extensions].concat()
+    [platform::EXTENSIONS, API_EXTENSIONS, &about.extensions].concat()
 }
 
 /// The answer to a query about a vector width; none for any other query.
@@ -234,6 +250,14 @@ fn atomics(about: &Description) -> cl_device_atomic_capabilities {
     ];
     let always = CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP;
     always | capabilities(about, "__opencl_c_atomic_", &optional)
+}
+
+fn dot_products(about: &Description) -> cl_bitfield {
+    let inputs = [
+        ("4x8bit", CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT),
+        ("4x8bit_packed", CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED),
+    ];
+    capabilities(about, "__opencl_c_integer_dot_product_input_", &inputs)
 }
 
 fn float_atomics(about: &Description, bits: u32) -> cl_bitfield {

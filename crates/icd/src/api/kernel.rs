@@ -6,7 +6,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use adamant_ir::{Access, ArgKind, Space};
 use adamant_runtime::{
-    Enqueue, Event, Kernel, LaunchSize, LogicalDevice, Memory, Program, Result, ensure, error,
+    Enqueue, Event, Kernel, LaunchSize, LogicalDevice, Memory, Program, Queue, Result, ensure,
+    error,
 };
 use opencl_sys::*;
 use smallvec::{SmallVec, smallvec};
@@ -214,13 +215,33 @@ pub fn clGetKernelSubGroupInfo(
             reply.list(&local.map(|size| if possible { size as usize } else { 0 })[..dimensions])
         }
         CL_KERNEL_MAX_NUM_SUB_GROUPS => reply.size(limit.div_ceil(width)),
-        CL_KERNEL_COMPILE_NUM_SUB_GROUPS => reply.size(0),
+        CL_KERNEL_COMPILE_NUM_SUB_GROUPS => {
+            reply.size(kernel.signature().required_sub_groups.unwrap_or(0).into())
+        }
         _ => reply.unknown(name),
     }
 }
 
 fn sizes(list: &In<usize>, count: usize) -> Option<SmallVec<[u64; 3]>> {
     Some(list.slice(count)?.iter().map(|&size| size as u64).collect())
+}
+
+pub fn clGetKernelSuggestedLocalWorkSize(
+    queue: Arc<Queue>,
+    kernel: Arc<Kernel>,
+    dimensions: cl_uint,
+    offset: In<usize>,
+    global: In<usize>,
+    suggestion: Out<usize>,
+) -> Result {
+    LaunchSize::check_dimensions(dimensions)?;
+    let [offset, global] = [offset, global].map(|it| sizes(&it, dimensions as usize));
+    let global = global.unwrap_or(smallvec![0]);
+    let size = LaunchSize { offset: offset.as_deref(), global: &global, local: None };
+    let local = kernel.suggest_local_size(&queue, size)?;
+    ensure!(!suggestion.is_null(), CL_INVALID_VALUE, "the output is null");
+    suggestion.set_all(&local.map(|size| size as usize)[..dimensions as usize]);
+    Ok(())
 }
 
 pub fn clEnqueueNDRangeKernel(

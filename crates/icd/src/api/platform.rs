@@ -22,7 +22,8 @@ pub(super) fn name_version(name: &str, version: cl_version) -> cl_name_version {
 }
 
 pub(super) fn with_versions(extensions: &[&str]) -> Vec<cl_name_version> {
-    extensions.iter().map(|name| name_version(name, make_version(1, 0, 0))).collect()
+    let major = |name| if name == "cl_khr_integer_dot_product" { 2 } else { 1 };
+    extensions.iter().map(|&name| name_version(name, make_version(major(name), 0, 0))).collect()
 }
 
 pub fn clGetPlatformIDs(

@@ -199,7 +199,8 @@ impl Parser {
         Ok(())
     }
 
-    /// `@function [name "text"] [uniform] [local_size x y z] [attributes "text"] [{ arguments }]`
+    /// `@function [name "text"] [uniform] [local_size x y z] [sub_group_size n] [sub_groups n]
+    /// [attributes "text"] [{ arguments }]`
     fn kernel(&mut self, mut head: Line, mut body: Vec<Line>) -> Result<(), ParseError> {
         let args = body.iter_mut().map(|line| whole(line, argument)).collect::<Result<_, _>>()?;
         let kernel = whole(&mut head, |line| {
@@ -211,10 +212,22 @@ impl Parser {
                 true => Some([line.parse("a size")?, line.parse("a size")?, line.parse("a size")?]),
                 false => None,
             };
+            let mut number = |word| line.eat(word).then(|| line.parse("a number")).transpose();
+            let required_sub_group_size = number("sub_group_size")?;
+            let required_sub_groups = number("sub_groups")?;
             let attributes = if line.eat("attributes") { line.text()? } else { String::new() };
             let args =
                 if line.eat("{") { args } else { implied_args(&self.module.functions[function]) };
-            Ok(Kernel { name, function, args, required_local_size, attributes, uniform_groups })
+            Ok(Kernel {
+                name,
+                function,
+                args,
+                required_local_size,
+                required_sub_group_size,
+                required_sub_groups,
+                attributes,
+                uniform_groups,
+            })
         })?;
         self.module.kernels.push(kernel);
         Ok(())

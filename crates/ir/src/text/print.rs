@@ -125,6 +125,12 @@ impl<'a> Printer<'a> {
         if let Some([x, y, z]) = kernel.required_local_size {
             _ = write!(text, " local_size {x} {y} {z}");
         }
+        if let Some(size) = kernel.required_sub_group_size {
+            _ = write!(text, " sub_group_size {size}");
+        }
+        if let Some(count) = kernel.required_sub_groups {
+            _ = write!(text, " sub_groups {count}");
+        }
         let attributes = quote(&kernel.attributes);
         text += &when(!kernel.attributes.is_empty(), format_args!(" attributes {attributes}"));
         if kernel.args == implied_args(function) {

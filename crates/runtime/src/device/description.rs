@@ -16,6 +16,8 @@ pub struct Description {
     pub vendor: String,
     /// The maker's PCI vendor id.
     pub vendor_id: u32,
+    /// The same in every process and every version of Adamant.
+    pub uuid: [u8; 16],
     pub compute_units: u32,
     pub clock_mhz: u32,
 

@@ -80,6 +80,9 @@ pub trait LoadedProgram: Send + Sync {
 /// A kernel on one device. A stream gets back only its own device's, and may downcast them.
 pub trait LoadedKernel: Any + Send + Sync {
     fn info(&self) -> &KernelInfo;
+
+    /// The local size that the kernel sees in a launch that gives none, on so many compute units.
+    fn choose_local(&self, global: [u64; 3], compute_units: u32) -> [u64; 3];
 }
 
 /// Carries out one queue's commands, and is the place for whatever they reuse.

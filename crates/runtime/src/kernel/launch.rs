@@ -8,7 +8,7 @@ use super::{Binding, Kernel};
 use crate::device::{Argument, Description, NdRange, Restriction, Stream};
 use crate::program::EntryPoint;
 use crate::queue::{Action, Objects};
-use crate::{Enqueue, Event, Result, ensure, error};
+use crate::{Enqueue, Event, Queue, Result, ensure, error};
 
 /// A kernel with the arguments that it had when it was enqueued.
 pub struct Launch {
@@ -53,8 +53,23 @@ impl LaunchSize<'_> {
 
         let kernel = entry.signature();
         let required = kernel.required_local_size.map(|size| size.map(u64::from));
+        let width = u64::from(device.sub_group_size);
+        let wanted = kernel.required_sub_group_size.map_or(width, u64::from);
+        ensure!(
+            wanted == width,
+            CL_INVALID_OPERATION,
+            "`{}` needs sub-groups of {wanted} work-items, and this device's have {width}",
+            kernel.name
+        );
+        let sub_groups = kernel.required_sub_groups.map(u64::from);
         let local = self.local.map(|local| pad(local, 1)).or(required);
+        let local = local.or(sub_groups.map(|count| [count * width, 1, 1]));
         if let Some(local) = local {
+            let items = local.into_iter().fold(1, u64::saturating_mul);
+            if let Some(count) = sub_groups {
+                let matches = items.div_ceil(width) == count;
+                ensure!(matches, CL_INVALID_WORK_GROUP_SIZE, "there must be {count} sub-groups");
+            }
             if let Some(required) = required {
                 let matches =
                     local == required && local[self.global.len()..].iter().all(|&n| n == 1);
@@ -62,7 +77,7 @@ impl LaunchSize<'_> {
             }
             let limit = entry.loaded()?.info().max_group_size;
             ensure!(
-                (1..=limit).contains(&local.into_iter().fold(1, u64::saturating_mul)),
+                (1..=limit).contains(&items),
                 CL_INVALID_WORK_GROUP_SIZE,
                 "a group of {local:?} is not between 1 and {limit} work-items"
             );
@@ -88,6 +103,31 @@ impl LaunchSize<'_> {
     }
 }
 
+impl Kernel {
+    fn entry_on(&self, queue: &Queue) -> Result<&EntryPoint> {
+        queue.context.check_same(&self.program.context, "the kernel")?;
+        let index = queue.device.position_in(&self.program.devices);
+        let missing =
+            || error!(CL_INVALID_PROGRAM_EXECUTABLE, "it is not built for the queue's device");
+        index.and_then(|index| self.entries[index].as_ref()).ok_or_else(missing)
+    }
+
+    /// The local size of a launch that gives none.
+    pub fn suggest_local_size(&self, queue: &Queue, size: LaunchSize) -> Result<[u64; 3]> {
+        let entry = self.entry_on(queue)?;
+        let is_unset = |binding: &Binding| matches!(binding, Binding::Unset);
+        if let Some(index) = self.arguments.lock().bindings.iter().position(is_unset) {
+            let argument = self.describe(index as u32);
+            return Err(error!(CL_INVALID_KERNEL_ARGS, "{argument} is not set"));
+        }
+        let range = size.resolve(entry, queue.device.description())?;
+        let empty = || error!(CL_INVALID_GLOBAL_WORK_SIZE, "there are no work-items");
+        let NdRange { global, local, .. } = range.ok_or_else(empty)?;
+        let kernel = entry.loaded()?;
+        Ok(local.unwrap_or_else(|| kernel.choose_local(global, queue.device.compute_units())))
+    }
+}
+
 impl Enqueue {
     pub fn launch(self, kernel: &Kernel, size: LaunchSize) -> Result<Arc<Event>> {
         self.launch_as(CL_COMMAND_NDRANGE_KERNEL, kernel, size)
@@ -106,14 +146,7 @@ impl Enqueue {
         size: LaunchSize,
     ) -> Result<Arc<Event>> {
         let device = &self.queue.device;
-        self.queue.context.check_same(&kernel.program.context, "the kernel")?;
-        let index = device.position_in(&kernel.program.devices);
-        let Some(entry) = index.and_then(|index| kernel.entries[index].as_ref()) else {
-            return Err(error!(
-                CL_INVALID_PROGRAM_EXECUTABLE,
-                "it is not built for the queue's device"
-            ));
-        };
+        let entry = kernel.entry_on(&self.queue)?;
 
         // Declared first, so that on an error it is dropped after the lock.
         let mut objects = Objects::new();

@@ -98,10 +98,7 @@ impl Kernel {
     /// Checks the size that the application gives for an argument's value.
     pub fn check_argument_size(&self, index: u32, size: u64) -> Result {
         let expected = match self.parameter(index)?.kind {
-            ArgKind::Pointer(Space::Local) => {
-                ensure!(size > 0, CL_INVALID_ARG_SIZE, "{} has size zero", self.describe(index));
-                size
-            }
+            ArgKind::Pointer(Space::Local) => size,
             ArgKind::Scalar(ty) => ty.bytes(),
             ArgKind::Bytes { size, .. } => size.into(),
             ArgKind::Pointer(_) | ArgKind::Image(..) | ArgKind::Sampler => {
@@ -140,7 +137,7 @@ impl Kernel {
             return Err(self.refusal(index, "a sampler"));
         };
         let same_context = Arc::ptr_eq(&sampler.context, &self.program.context);
-        ensure!(same_context, CL_INVALID_SAMPLER, "the sampler is from another context");
+        ensure!(same_context, CL_INVALID_CONTEXT, "the sampler is from another context");
         self.bind(index, Argument::Sampler(sampler.bits), Binding::Value)
     }
 
@@ -160,7 +157,7 @@ impl Kernel {
 
     pub fn set_memory(&self, index: u32, memory: &Arc<Memory>) -> Result {
         let same_context = Arc::ptr_eq(&memory.context, &self.program.context);
-        ensure!(same_context, CL_INVALID_MEM_OBJECT, "the memory object is from another context");
+        ensure!(same_context, CL_INVALID_CONTEXT, "the memory object is from another context");
         let (address, object) = (memory.address(), memory.addresses());
         let value = match self.parameter(index)?.kind {
             ArgKind::Pointer(Space::Global | Space::Constant) => {

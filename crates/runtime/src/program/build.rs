@@ -71,6 +71,7 @@ impl Program {
         let no_source = || error!(CL_INVALID_OPERATION, "a program was not made from source");
         let text = self.source().ok_or_else(no_source)?;
         let header = |(path, program): &(String, Arc<Self>)| {
+            self.context.check_same(&program.context, "a header")?;
             Ok(Header {
                 path: path.clone(),
                 bytes: program.source().ok_or_else(no_source)?.to_vec(),

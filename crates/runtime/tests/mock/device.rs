@@ -65,6 +65,7 @@ impl MockDevice {
             name: "mock".into(),
             vendor: "mock".into(),
             vendor_id: 0,
+            uuid: [0; 16],
             compute_units: 6,
             clock_mhz: 1,
             global_memory: 4 * MAX_ALLOCATION,
@@ -162,6 +163,10 @@ impl LoadedKernel for MockKernel {
             local_bytes: 24,
             private_bytes: 0,
         }
+    }
+
+    fn choose_local(&self, _: [u64; 3], _: u32) -> [u64; 3] {
+        [1; 3]
     }
 }
 

@@ -46,6 +46,7 @@ pub(super) struct Attributes {
     pub widths: Widths,
     pub spelling: Option<String>,
     pub since: u16,
+    pub gives_way: bool,
     pub scalar: bool,
 }
 
@@ -94,6 +95,7 @@ impl Checker<'_> {
                     result.spelling = Some(self.string_operand(text)?)
                 }
                 ("since", _) => result.since = self.positive_arguments::<1>(attribute)?[0] as u16,
+                ("gives_way", _) => result.gives_way = true,
                 ("scalar", _) => result.scalar = true,
                 _ => {}
             }

@@ -178,7 +178,7 @@ impl Checker<'_> {
         signature: &Signature,
         is_builtin: bool,
     ) -> Checked<()> {
-        let Attributes { widths, since, ref spelling, .. } = signature.attributes;
+        let Attributes { widths, since, gives_way, ref spelling, .. } = signature.attributes;
         let params = signature
             .parameters
             .iter()
@@ -194,7 +194,7 @@ impl Checker<'_> {
         let function = &self.program.functions[id];
         let name = self.text(signature.name.symbol);
         let prototype =
-            Prototype { symbol: function.symbol.clone(), result, params, widths, since };
+            Prototype { symbol: function.symbol.clone(), result, params, widths, since, gives_way };
         let spelling = spelling.as_deref().unwrap_or(name);
         let callee = Callee::Declared(id);
         for (spelled, widths) in

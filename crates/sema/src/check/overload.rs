@@ -167,11 +167,13 @@ impl Checker<'_> {
     /// The candidate that fits every argument at least as well as any other does.
     pub(super) fn choose(&self, name: Symbol, arguments: &[ExprId]) -> Choice {
         let is_declared = |candidate: &Candidate| matches!(candidate.callee, Callee::Declared(_));
+        let all = &self.overloads[name].candidates;
+        let has_own = all.iter().any(is_declared);
         let candidates = || {
-            self.overloads[name]
-                .candidates
-                .iter()
-                .filter(|candidate| candidate.parameters.len() == arguments.len())
+            all.iter().filter(|candidate| match &candidate.callee {
+                Callee::Builtin(prototype) if has_own && prototype.gives_way => false,
+                _ => candidate.parameters.len() == arguments.len(),
+            })
         };
         let types: SmallVec<[Type; 4]> =
             arguments.iter().map(|&argument| self.ty(argument)).collect();

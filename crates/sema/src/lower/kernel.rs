@@ -23,6 +23,8 @@ impl Unit<'_> {
             function,
             args: kernel.args.clone(),
             required_local_size: kernel.required_local_size,
+            required_sub_group_size: None,
+            required_sub_groups: None,
             attributes: kernel.attributes.join(" "),
             uniform_groups: options.uniform_work_group_size || options.version < Version::V2_0,
         });

@@ -20,6 +20,19 @@ FACTS(sub_group) {
     CHECK(sub_group_all(lane < size) && !sub_group_any(0));
 }
 
+FACTS(exchanges) {
+    uint lane = get_sub_group_local_id(), size = get_sub_group_size(), most = get_max_sub_group_size();
+    CHECK(sub_group_reduce_add((uchar)200) == (uchar)(200 * size));
+    CHECK(sub_group_scan_exclusive_max((short)-7) == (lane == 0 ? SHRT_MIN : -7));
+    ALL_SAME(sub_group_broadcast((char3)(lane, 1, -2), size - 1), (char3)(size - 1, 1, -2));
+    CHECK(sub_group_shuffle(0.5f * lane, size - 1 - lane) == 0.5f * (size - 1 - lane));
+    CHECK(sub_group_shuffle_xor((long)lane, 5) == (lane ^ 5) || (lane ^ 5) >= size);
+    CHECK(sub_group_shuffle_up((half)lane, 2) == lane - 2 || lane < 2);
+    CHECK(sub_group_shuffle_down((uchar)lane, 3) == lane + 3 || lane + 3 >= size);
+    CHECK(sub_group_rotate(lane, -1 - 2 * most) == (lane + most - 1) % most || size < most);
+    CHECK(sub_group_clustered_rotate(lane, -1, 4) == lane / 4 * 4 + (lane + 3) % 4 || size < most);
+}
+
 FACTS(copies) {
     local int3 staged[40];
     if (get_local_linear_id() == 0)

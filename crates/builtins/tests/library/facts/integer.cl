@@ -28,3 +28,25 @@ FACTS(conversions) {
     SAME(convert_half_rtz(INT_MIN), -65504); SAME(convert_half_rtn((ushort)65535), 65504);
     SAME(convert_half_rtp(1e-10f), 0x1p-24); SAME(convert_half(0x1.0020000001p0), 0x1.004p0);
 }
+
+FACTS(bit_fields) {
+    CHECK(bitfield_insert(0x12345678, -1, 8, 12) == 0x123fff78);
+    CHECK(bitfield_insert((char)5, (char)-3, 0, 8) == -3 && bitfield_insert(5L, -3L, 64, 0) == 5);
+    CHECK(bitfield_extract_unsigned((short)-2, 12, 4) == 15 && bitfield_extract_unsigned(-2L, 0, 64) == -2UL);
+    CHECK(bitfield_extract_signed((uchar)0x68, 4, 3) == -2 && bitfield_extract_signed(-1, 32, 0) == 0);
+    ALL_SAME(bitfield_extract_signed((uint2)(0x70, 0x80), 4, 4), (int2)(7, -8));
+    CHECK(bit_reverse((char)3) == -64 && bit_reverse((ushort)6) == 0x6000);
+    CHECK(bit_reverse(0x12345678) == 0x1e6a2c48 && bit_reverse(5UL) == 0xa000000000000000);
+}
+
+FACTS(byte_products) {
+    CHECK(dot((uchar4)255, (uchar4)255) == 260100 && dot((char4)-128, (uchar4)(255, 0, 0, 1)) == -32768);
+    CHECK(dot_acc_sat((char4)-1, (char4)2, INT_MIN + 3) == INT_MIN);
+    CHECK(dot_4x8packed_us_int(0xff000002, 0xff000003) == -249);
+    CHECK(dot_acc_sat_4x8packed_uu_uint(0x0101, 0x0203, UINT_MAX - 1) == UINT_MAX);
+}
+
+// An exact match in the library does not take the place of a program's own function.
+uint dot_acc_sat(uchar4 a, uchar4 b, ulong c) { return 7; }
+
+FACTS(own_functions) { CHECK(dot_acc_sat((uchar4)1, (uchar4)1, 0u) == 7); }

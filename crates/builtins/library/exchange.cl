@@ -1,0 +1,18 @@
+// Passing values between the work-items of a sub-group.
+
+ANY_WIDTH T sub_group_broadcast(T x, UNWIDENED uint lane) { return __adamant_shuffle(x, lane); }
+
+#define FROM_LANE(name, parameters, source)   \
+    GIVES_WAY T sub_group_##name parameters { \
+        uint lane = get_sub_group_local_id(); \
+        return __adamant_shuffle(x, source);  \
+    }
+
+FROM_LANE(shuffle, (T x, uint index), index)
+FROM_LANE(shuffle_xor, (T x, uint mask), lane ^ mask)
+FROM_LANE(shuffle_up, (T x, uint delta), lane - delta)
+FROM_LANE(shuffle_down, (T x, uint delta), lane + delta)
+FROM_LANE(clustered_rotate, (T x, int delta, uint size), (lane & -size) | ((lane + delta) & (size - 1)))
+
+// The size is no power of two in a work-group that is smaller than a whole sub-group.
+FROM_LANE(rotate, (T x, int delta), (lane + SUB_GROUP_WIDTH + delta % (int)SUB_GROUP_WIDTH) % SUB_GROUP_WIDTH)
