@@ -22,7 +22,7 @@ use crate::units::parse_time;
     after_help = "OpenCL's build options (-D, -U, -I, -w, -Werror, -cl-…) may stand anywhere."
 )]
 pub struct Args {
-    /// A kernel file. If it is a case, its options and headers are used too
+    /// A kernel file or a SPIR-V module. If it is a case, its options and headers are used too
     file: PathBuf,
     /// cpu, sse2, avx2, avx512, neon, or AMD chips such as tahiti, hawaii, gfx90a, gfx1100
     #[arg(long, value_delimiter = ',', value_name = "TARGET,…")]

@@ -5,18 +5,21 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use adamant_compiler::{Header, Language, Options, Program, Source, Stage, optimize};
+use adamant_compiler::{
+    Header, Il, Language, Options, Outcome, Program, Source, Stage, build_il, optimize, spirv,
+};
 use adamant_ir::Isa;
+use adamant_triage::Case;
 use anyhow::{Error, Result, bail};
 
-use crate::files::{read_case, write_output};
+use crate::files::{Input, read_input, write_output};
 
 #[derive(clap::Args)]
 #[command(
     after_help = "OpenCL's build options (-D, -U, -I, -w, -Werror, -cl-…) may stand anywhere."
 )]
 pub struct Args {
-    /// A kernel file. If it is a case, its options and headers are used too
+    /// A kernel file or a SPIR-V module. If it is a case, its options and headers are used too
     file: PathBuf,
     /// Where to write; text goes to standard output without it
     #[arg(short, long, value_name = "OUT")]
@@ -88,16 +91,29 @@ pub fn main(args: &Args, options: &[String], out: &mut impl Write) -> Result<Exi
 
 /// Builds a file with its own options and these, and shows the log.
 pub fn compile(file: &Path, options: &[String]) -> Result<Option<Program>> {
-    let (text, case) = read_case(file)?;
     let options: String = options.iter().map(|word| quoted(word)).collect();
+    let outcome = match read_input(file)? {
+        Input::Source(text, case) => build_source(file, &text, *case, &options)?,
+        Input::Spirv(bytes) => build_spirv(file, &bytes, &options)?,
+    };
+    eprint!("{}", outcome.log);
+    Ok(outcome.program)
+}
+
+fn build_spirv(file: &Path, bytes: &[u8], options: &str) -> Result<Outcome> {
+    let (options, file_name) = (Options::parse(options, Stage::Build)?, &file.to_string_lossy());
+    Ok(match &spirv::Module::read(bytes) {
+        Ok(module) => build_il(Il { module, constants: &Default::default(), file_name }, &options),
+        Err(error) => Outcome { program: None, log: format!("{file_name}: error: {error}\n") },
+    })
+}
+
+fn build_source(file: &Path, text: &[u8], case: Case, options: &str) -> Result<Outcome> {
     let options = Options::parse(&format!("{}{options}", case.options), Stage::Build)?;
     let header = |(path, text): (String, String)| Header { path, bytes: text.into_bytes() };
     let headers: Vec<_> = case.headers.into_iter().map(header).collect();
-    let source = Source { text: &text, file_name: &file.to_string_lossy(), headers: &headers };
-
-    let outcome = adamant_compiler::build(&source, &options, &Language::FULL);
-    eprint!("{}", outcome.log);
-    Ok(outcome.program)
+    let source = Source { text, file_name: &file.to_string_lossy(), headers: &headers };
+    Ok(adamant_compiler::build(&source, &options, &Language::FULL))
 }
 
 /// A space, then text that an option string holds as this one word.
@@ -123,10 +139,12 @@ fn render(program: &Program, emit: Emit, args: &Args) -> Result<Vec<u8>> {
 
 /// A case's own launches give the size of the groups.
 fn remarks(program: &Program, args: &Args) -> Result<String> {
-    let (_, case) = read_case(&args.file)?;
+    let launches = match read_input(&args.file)? {
+        Input::Source(_, case) => case.launches,
+        Input::Spirv(_) => Vec::new(),
+    };
     each_kernel(program, args, |index, isa| {
-        let launch =
-            case.launches.iter().find(|launch| launch.kernel == program.kernels()[index].name);
+        let launch = launches.iter().find(|launch| launch.kernel == program.kernels()[index].name);
         let size = launch.and_then(|launch| launch.local.as_ref()).map(|local| {
             [0, 1, 2].map(|axis| local.get(axis).map_or(1, |&size| size.clamp(1, 4096) as u32))
         });

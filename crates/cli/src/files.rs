@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::Path;
 
+use adamant_compiler::spirv::is_spirv;
 use adamant_triage::case::ReadError;
 use adamant_triage::{Case, Subject};
 use anyhow::{Context, Result, anyhow, ensure};
@@ -17,10 +18,37 @@ pub fn read_subject(path: &Path) -> Result<Subject> {
     read(path, |bytes| Subject::new(path, bytes))
 }
 
+/// What a command that only compiles can be given.
+pub enum Input {
+    Source(Vec<u8>, Box<Case>),
+    Spirv(Vec<u8>),
+}
+
+pub fn read_input(path: &Path) -> Result<Input> {
+    let bytes = read_bytes(path)?;
+    if is_spirv(&bytes) {
+        return Ok(Input::Spirv(bytes));
+    }
+    let case = locate(path, Case::read(&bytes))?;
+    Ok(Input::Source(bytes, case.into()))
+}
+
+fn read_bytes(path: &Path) -> Result<Vec<u8>> {
+    fs::read(path).with_context(|| format!("cannot read {}", path.display()))
+}
+
 fn read<T>(path: &Path, parse: impl FnOnce(Vec<u8>) -> Result<T, ReadError>) -> Result<T> {
-    let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    parse(bytes)
-        .map_err(|ReadError { line, message }| anyhow!("{}:{line}: {message}", path.display()))
+    let bytes = read_bytes(path)?;
+    ensure!(
+        !is_spirv(&bytes),
+        "{} is SPIR-V, which only `build` and `analyze` take",
+        path.display()
+    );
+    locate(path, parse(bytes))
+}
+
+fn locate<T>(path: &Path, parsed: Result<T, ReadError>) -> Result<T> {
+    parsed.map_err(|ReadError { line, message }| anyhow!("{}:{line}: {message}", path.display()))
 }
 
 /// Writes what was made from `input`, which is never overwritten.

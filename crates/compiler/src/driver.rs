@@ -6,6 +6,7 @@ use adamant_ir::Module;
 use adamant_ir::link::{self as linker, LinkError};
 use adamant_passes::inline;
 use adamant_sema::{Header, Includes, SemaOptions, Survey};
+use adamant_spirv as spirv;
 
 use crate::includes::SearchPath;
 use crate::{InternalError, Language, Options, Program, ProgramKind, guarded};
@@ -24,6 +25,15 @@ impl<'a> Source<'a> {
     pub fn new(text: &'a [u8]) -> Self {
         Self { text, ..Self::default() }
     }
+}
+
+/// A SPIR-V module, as the host has specialised it.
+#[derive(Clone, Copy)]
+pub struct Il<'a> {
+    pub module: &'a spirv::Module,
+    pub constants: &'a spirv::Constants,
+    /// Its path, or empty if it is not a file.
+    pub file_name: &'a str,
 }
 
 /// A program, unless there was an error, and the build log.
@@ -48,6 +58,16 @@ pub fn build_module(module: Module) -> Outcome {
 /// Compiles source to an object.
 pub fn compile(source: &Source, options: &Options, language: &Language) -> Outcome {
     run(ProgramKind::Object, |log| translate(source, options, language, log))
+}
+
+/// Compiles SPIR-V to an executable.
+pub fn build_il(il: Il, options: &Options) -> Outcome {
+    run(ProgramKind::Executable, |log| translate_il(il, options, true, log))
+}
+
+/// Compiles SPIR-V to an object.
+pub fn compile_il(il: Il, options: &Options) -> Outcome {
+    run(ProgramKind::Object, |log| translate_il(il, options, false, log))
 }
 
 /// Joins objects and libraries into an executable, or into a library if the options say so.
@@ -87,6 +107,18 @@ fn translate(
     (module, *log) =
         adamant_sema::compile(source.text, &sema, &includes, &adamant_builtins::Builtins);
     module
+}
+
+fn translate_il(
+    il: Il,
+    options: &Options,
+    whole_program: bool,
+    log: &mut String,
+) -> Option<Module> {
+    let file_name = if il.file_name.is_empty() { "<SPIR-V>" } else { il.file_name };
+    let sema = SemaOptions { file_name: file_name.into(), whole_program, ..options.sema.clone() };
+    let module = spirv::lower(il.module, il.constants, &sema, &adamant_builtins::Builtins);
+    logged(module.map_err(|error| format!("{file_name}: error: {error}")), log)
 }
 
 /// The syntax and types of a source, for tools. The caller must be [`guarded`], as it walks the tree.

@@ -50,7 +50,10 @@ pub mod worker;
 pub use adamant_ir::{Isa, Kernel, KernelArg, Module};
 pub use adamant_llvm::{host_isa, supports};
 pub use adamant_sema::{Header, Version};
-pub use driver::{Outcome, Source, build, build_module, compile, includes, link, survey};
+pub use adamant_spirv as spirv;
+pub use driver::{
+    Il, Outcome, Source, build, build_il, build_module, compile, compile_il, includes, link, survey,
+};
 pub use guard::{InternalError, guarded};
 pub use host::lower_in_host;
 pub use language::Language;

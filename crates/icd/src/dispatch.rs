@@ -36,6 +36,7 @@ pub static TABLE: cl_icd_dispatch = table! {
         clGetSupportedImageFormats clSVMAlloc clSVMFree
         clRetainSampler clReleaseSampler
         clRetainProgram clReleaseProgram clBuildProgram clCompileProgram
+        clSetProgramSpecializationConstant
         clCreateKernelsInProgram clRetainKernel clReleaseKernel clSetKernelArg
         clSetKernelArgSVMPointer clSetKernelExecInfo clGetKernelSuggestedLocalWorkSize
     }
@@ -46,7 +47,7 @@ pub static TABLE: cl_icd_dispatch = table! {
         clCreateImage clCreateImageWithProperties clCreateImage2D clCreateImage3D clEnqueueMapImage
         clCreateSampler clCreateSamplerWithProperties
         clCreateProgramWithSource clCreateProgramWithBinary clCreateProgramWithBuiltInKernels
-        clLinkProgram clCreateKernel clCloneKernel
+        clCreateProgramWithIL clLinkProgram clCreateKernel clCloneKernel
     }
     query {
         clGetPlatformInfo clGetDeviceInfo clGetContextInfo clGetCommandQueueInfo
@@ -65,8 +66,7 @@ pub static TABLE: cl_icd_dispatch = table! {
         clEnqueueNDRangeKernel clEnqueueTask clEnqueueNativeKernel
     };
     absent {
-        clCreatePipe clSetDefaultDeviceCommandQueue
-        clCreateProgramWithIL clSetProgramSpecializationConstant clSetProgramReleaseCallback
+        clCreatePipe clSetDefaultDeviceCommandQueue clSetProgramReleaseCallback
         clCreateSubDevicesEXT clRetainDeviceEXT clReleaseDeviceEXT
         clCreateFromGLBuffer clCreateFromGLTexture clCreateFromGLTexture2D clCreateFromGLTexture3D
         clCreateFromGLRenderbuffer clGetGLObjectInfo clGetGLTextureInfo clGetGLContextInfoKHR
@@ -92,6 +92,7 @@ pub fn find(name: &str) -> Option<Address> {
         "clCreateCommandQueueWithPropertiesKHR" => {
             TABLE.clCreateCommandQueueWithProperties? as usize
         }
+        "clCreateProgramWithILKHR" => TABLE.clCreateProgramWithIL? as usize,
         "clGetKernelSubGroupInfoKHR" => TABLE.clGetKernelSubGroupInfoKHR? as usize,
         "clGetKernelSuggestedLocalWorkSizeKHR" => TABLE.clGetKernelSuggestedLocalWorkSize? as usize,
         _ => return None,

@@ -79,6 +79,27 @@ pub trait Machine: Sized {
         if number == Number::Half { self.cast(CastOp::FloatToHalf, x, ir::Type::I16) } else { x }
     }
 
+    fn negate(&mut self, x: Self::Value, number: Number) -> Self::Value {
+        match number {
+            Number::Half => self.binary_const(Ir::Xor, x, 0x8000),
+            Number::Float | Number::Double => self.unary(UnaryOp::FNeg, x),
+            _ => {
+                let zero = self.constant(number.ir(), 0);
+                self.binary(Ir::Sub, zero, x)
+            }
+        }
+    }
+
+    /// The steps of so many bytes from the second pointer to the first.
+    fn distance_between(&mut self, a: Self::Value, b: Self::Value, step: u64) -> Self::Value {
+        let (a, b) = (self.bits(a), self.bits(b));
+        let bytes = self.binary(Ir::Sub, a, b);
+        match step.is_power_of_two() {
+            true => self.binary_const(Ir::AShr, bytes, step.ilog2().into()),
+            false => self.binary_const(Ir::SDiv, bytes, step),
+        }
+    }
+
     fn convert(&mut self, x: Self::Value, from: Number, to: Number) -> Self::Value {
         if from == to {
             return x;
@@ -213,7 +234,7 @@ fn convert<M: Machine>(
 }
 
 /// Regroups little-endian bits. The fourth component of a 3-vector counts as zero.
-fn reinterpret<M: Machine>(
+pub fn reinterpret<M: Machine>(
     machine: &mut M,
     lanes: &[M::Value],
     target: ir::Type,
@@ -253,12 +274,7 @@ fn component<M: Machine>(
 ) -> M::Value {
     let x = args[0];
     match op {
-        Pure::Negate if number == Number::Half => machine.binary_const(Ir::Xor, x, 0x8000),
-        Pure::Negate if number.is_float() => machine.unary(UnaryOp::FNeg, x),
-        Pure::Negate => {
-            let zero = machine.constant(number.ir(), 0);
-            machine.binary(Ir::Sub, zero, x)
-        }
+        Pure::Negate => machine.negate(x, number),
         Pure::Complement => machine.binary_const(Ir::Xor, x, u64::MAX),
         Pure::Not if number.is_float() || machine.extended_bool(x).is_some() => {
             let truth = machine.truth(x, number);
@@ -282,14 +298,7 @@ fn component<M: Machine>(
                 if step == 1 { index } else { machine.binary_const(Ir::Mul, index, step as u64) };
             machine.op(Op::Offset, &[pointer, bytes], machine.ty(pointer))
         }
-        Pure::Distance(step) => {
-            let (a, b) = (machine.bits(x), machine.bits(args[1]));
-            let bytes = machine.binary(Ir::Sub, a, b);
-            match step.is_power_of_two() {
-                true => machine.binary_const(Ir::AShr, bytes, step.ilog2().into()),
-                false => machine.binary_const(Ir::SDiv, bytes, step),
-            }
-        }
+        Pure::Distance(step) => machine.distance_between(x, args[1], step),
         Pure::Select => {
             let condition = machine.compare_const(Compare::SLt, x, 0);
             machine.op(Op::Select, &[condition, args[1], args[2]], last.ir())

@@ -5,8 +5,9 @@
 
 mod check;
 mod compute;
+pub mod emit;
 mod library;
-mod limits;
+pub mod limits;
 mod lower;
 mod options;
 mod predefined;
@@ -24,6 +25,7 @@ pub use library::{
 };
 pub use options::{SemaOptions, Version, Warnings};
 pub use survey::{Description, Fact, Facts, Shape, Survey, survey};
+pub use types::image_name;
 
 /// The stack that [`compile`] and [`compile_library`] need for the deepest source they accept.
 pub const STACK_BYTES: usize = 256 << 20;

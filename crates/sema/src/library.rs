@@ -45,6 +45,11 @@ impl Widths {
         Self(1 << width)
     }
 
+    /// The widths at which a function can be called.
+    pub fn served(self) -> impl Iterator<Item = u8> {
+        if self == Self::NONE { Self::only(1) } else { self }.iter()
+    }
+
     pub fn iter(self) -> impl Iterator<Item = u8> {
         [1, 2, 3, 4, 8, 16].into_iter().filter(move |width| self.0 & (1 << width) != 0)
     }
@@ -58,6 +63,18 @@ pub struct LibraryType {
     pub pointer: Option<Pointee>,
     /// `__attribute__((scalar))`: it stays as it is at every width.
     pub scalar: bool,
+}
+
+impl LibraryType {
+    /// Its base in a call at one of the function's widths.
+    pub fn at_width(self, width: u8) -> BaseType {
+        match self.base {
+            BaseType::Vector(number, 1) if !self.scalar && number != Number::Bool => {
+                BaseType::Vector(number, width)
+            }
+            base => base,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

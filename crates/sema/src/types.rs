@@ -97,26 +97,26 @@ impl Number {
         [Bool, Char, UChar, Short, UShort, Int, UInt, Long, ULong, Half, Float, Double]
     };
 
-    pub(crate) fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         [
             "bool", "char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "half",
             "float", "double",
         ][self as usize]
     }
 
-    pub(crate) fn integer(bytes: u64, signed: bool) -> Self {
+    pub fn integer(bytes: u64, signed: bool) -> Self {
         Self::ALL[1 + 2 * bytes.ilog2() as usize + usize::from(!signed)]
     }
 
-    pub(crate) fn is_float(self) -> bool {
+    pub fn is_float(self) -> bool {
         self >= Self::Half
     }
 
-    pub(crate) fn is_signed(self) -> bool {
+    pub fn is_signed(self) -> bool {
         matches!(self, Self::Char | Self::Short | Self::Int | Self::Long)
     }
 
-    pub(crate) fn bytes(self) -> u64 {
+    pub fn bytes(self) -> u64 {
         self.ir().bytes()
     }
 
@@ -133,7 +133,7 @@ impl Number {
         self.value(value as u64 & self.ir().ones()) == value
     }
 
-    pub(crate) fn ir(self) -> ir::Type {
+    pub fn ir(self) -> ir::Type {
         match self {
             Self::Bool | Self::Char | Self::UChar => ir::Type::I8,
             Self::Short | Self::UShort | Self::Half => ir::Type::I16,
@@ -421,6 +421,7 @@ pub const IMAGES: [(&str, ImageKind); 8] = [
     ("image3d_t", ImageKind::Image3d),
 ];
 
-fn image_name(kind: ImageKind) -> &'static str {
+/// As OpenCL C writes it.
+pub fn image_name(kind: ImageKind) -> &'static str {
     IMAGES.iter().find(|image| image.1 == kind).map_or("", |image| image.0)
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use adamant_compiler::BUILD_ID;
+use adamant_compiler::spirv::support as spirv;
 use adamant_runtime::device::{BASE_ALIGNMENT, Description, DeviceKind};
 use adamant_runtime::{LogicalDevice, Queue, Result};
 use opencl_sys::*;
@@ -104,6 +105,20 @@ pub fn clGetDeviceInfo(device: Arc<LogicalDevice>, name: cl_device_info, reply: 
         }
         CL_DEVICE_PRINTF_BUFFER_SIZE => reply.size(about.printf_buffer),
 
+        // SPIR-V
+        CL_DEVICE_IL_VERSION => reply.text(
+            spirv::VERSIONS.map(|(major, minor)| format!("SPIR-V_{major}.{minor}")).join(" "),
+        ),
+        CL_DEVICE_ILS_WITH_VERSION => {
+            let entry = |(major, minor)| name_version("SPIR-V", make_version(major, minor, 0));
+            reply.list(&spirv::VERSIONS.map(entry))
+        }
+        CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS => reply.strings(spirv::INSTRUCTION_SETS),
+        CL_DEVICE_SPIRV_EXTENSIONS => reply.strings(spirv::EXTENSIONS),
+        CL_DEVICE_SPIRV_CAPABILITIES => {
+            reply.list(&Vec::from_iter(spirv::CAPABILITIES.iter().map(|&it| it as cl_uint)))
+        }
+
         // Launches and queues
         CL_DEVICE_MAX_COMPUTE_UNITS => reply.uint(device.compute_units()),
         CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => reply.uint(3),
@@ -181,10 +196,8 @@ pub fn clGetDeviceInfo(device: Arc<LogicalDevice>, name: cl_device_info, reply: 
         CL_DEVICE_PARTITION_AFFINITY_DOMAIN => reply.ulong(0),
 
         // What is absent
-        CL_DEVICE_BUILT_IN_KERNELS | CL_DEVICE_IL_VERSION => reply.text(""),
-        CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION | CL_DEVICE_ILS_WITH_VERSION => {
-            reply.list::<cl_name_version>(&[])
-        }
+        CL_DEVICE_BUILT_IN_KERNELS => reply.text(""),
+        CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => reply.list::<cl_name_version>(&[]),
         CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES => {
             reply.ulong(0)
         }
@@ -202,7 +215,7 @@ pub fn clGetDeviceInfo(device: Arc<LogicalDevice>, name: cl_device_info, reply: 
 }
 
 fn extensions(about: &Description) -> Vec<&'static str> {
-    [platform::EXTENSIONS, API_EXTENSIONS, &about.extensions].concat()
+    [platform::EXTENSIONS, API_EXTENSIONS, spirv::OPENCL_EXTENSIONS, &about.extensions].concat()
 }
 
 /// The answer to a query about a vector width; none for any other query.

@@ -10,8 +10,8 @@ use crate::ffi::{Address, Out, Reply, lend};
 use crate::process::PLATFORM;
 
 pub(super) const PROFILE: &str = "FULL_PROFILE";
-pub(super) const VERSION: &str = concat!("OpenCL 3.0 Adamant ", env!("CARGO_PKG_VERSION"));
-pub(super) const NUMERIC_VERSION: cl_version = make_version(3, 0, 0);
+pub(super) const VERSION: &str = concat!("OpenCL 3.1 Adamant ", env!("CARGO_PKG_VERSION"));
+pub(super) const NUMERIC_VERSION: cl_version = make_version(3, 1, 0);
 pub(super) const TIMER_RESOLUTION_NS: u64 = 1;
 pub(super) const EXTENSIONS: &[&str] = &["cl_khr_icd", "cl_khr_create_command_queue"];
 

@@ -1,6 +1,6 @@
 //! Programs.
 
-use std::ffi::c_char;
+use std::ffi::{c_char, c_void};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -29,6 +29,24 @@ pub fn clCreateProgramWithSource(
         source.extend_from_slice(text);
     }
     Ok(Program::from_source(&context, source))
+}
+
+pub fn clCreateProgramWithIL(
+    context: Arc<Context>,
+    il: In<c_void>,
+    length: usize,
+) -> Result<Arc<Program>> {
+    Program::from_il(&context, il.cast().slice(length).unwrap_or(&[]))
+}
+
+pub fn clSetProgramSpecializationConstant(
+    program: Arc<Program>,
+    id: cl_uint,
+    size: usize,
+    value: In<c_void>,
+) -> Result {
+    let value = value.cast();
+    program.specialise(id, size, || value.slice(size))
 }
 
 pub fn clCreateProgramWithBinary(
@@ -116,10 +134,12 @@ pub fn clCompileProgram(
 ) -> Result {
     check_user_data(&notify, data)?;
     let mut named = Vec::new();
-    for (name, header) in
-        header_names.pointers(header_count)?.iter().zip(headers.get(header_count)?)
-    {
-        named.push((String::from_utf8_lossy(name.text(0)?).into_owned(), header));
+    if program.il().is_none() {
+        for (name, header) in
+            header_names.pointers(header_count)?.iter().zip(headers.get(header_count)?)
+        {
+            named.push((String::from_utf8_lossy(name.text(0)?).into_owned(), header));
+        }
     }
     let outcome = program.compile(&devices.get(count)?, &options.unwrap_or_default(), &named);
     announce(outcome, &program, notify, data)
@@ -149,7 +169,7 @@ pub fn clGetProgramInfo(program: Arc<Program>, name: cl_program_info, reply: Rep
         CL_PROGRAM_NUM_DEVICES => reply.uint(program.devices.len() as cl_uint),
         CL_PROGRAM_DEVICES => reply.objects(&program.devices),
         CL_PROGRAM_SOURCE => reply.text(program.source().unwrap_or(&[])),
-        CL_PROGRAM_IL => reply.list::<u8>(&[]),
+        CL_PROGRAM_IL => reply.list(program.il().unwrap_or(&[])),
         CL_PROGRAM_BINARY_SIZES => {
             reply.list(&Vec::from_iter(contents(&program.binaries()).iter().map(|it| it.len())))
         }

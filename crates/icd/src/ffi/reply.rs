@@ -1,6 +1,6 @@
 //! The answer to a query.
 
-use std::ffi::c_void;
+use std::ffi::{CStr, c_void};
 use std::ptr::null_mut;
 use std::sync::Arc;
 
@@ -63,6 +63,11 @@ impl Reply {
 
     pub fn text(self, text: impl AsRef<[u8]>) -> Result {
         self.list(&[text.as_ref(), b"\0"].concat())
+    }
+
+    /// An array of pointers, which the application may keep.
+    pub fn strings(self, strings: &[&'static CStr]) -> Result {
+        self.list(&Vec::from_iter(strings.iter().map(|string| string.as_ptr())))
     }
 
     pub fn object(self, object: &Arc<impl Object>) -> Result {

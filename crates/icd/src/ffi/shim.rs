@@ -135,7 +135,7 @@ pub const fn absent<S: Absent>() -> Option<S> {
 }
 
 fn refuse() -> cl_int {
-    let reason = "pipes, device queues, IL, graphics sharing and unlisted extensions are absent";
+    let reason = "pipes, device queues, graphics sharing and unlisted extensions are absent";
     report("a call", error!(CL_INVALID_OPERATION, "{reason}"))
 }
 

@@ -5,11 +5,11 @@
 use std::sync::Arc;
 
 use adamant_compiler::{
-    self as compiler, Header, Language, Options, Outcome, ProgramKind, Source, Stage,
+    self as compiler, Header, Il, Language, Options, Outcome, ProgramKind, Source, Stage,
 };
 use opencl_sys::*;
 
-use super::{Binary, Build, Executable, Origin, Program};
+use super::{Binary, Build, Executable, Intermediate, Origin, Program};
 use crate::{Context, Error, LogicalDevice, Result, ensure, error};
 
 /// Code, unless there was an error, and the log.
@@ -45,6 +45,9 @@ impl Program {
     pub fn build(&self, devices: &[Arc<LogicalDevice>], options: &str) -> Result {
         let linked = matches!(self.origin, Origin::Link);
         ensure!(!linked, CL_INVALID_OPERATION, "a linked program cannot be built");
+        if let Some(il) = self.intermediate() {
+            return self.translate(il, devices, options, Stage::Build, compiler::build_il);
+        }
         let binaries = self.binaries();
         self.run(&self.with_sub_devices(devices), options, Stage::Build, |index, options| {
             match (self.source(), &binaries[index]) {
@@ -68,6 +71,9 @@ impl Program {
         options: &str,
         headers: &[(String, Arc<Self>)],
     ) -> Result {
+        if let Some(il) = self.intermediate() {
+            return self.translate(il, devices, options, Stage::Compile, compiler::compile_il);
+        }
         let no_source = || error!(CL_INVALID_OPERATION, "a program was not made from source");
         let text = self.source().ok_or_else(no_source)?;
         let header = |(path, program): &(String, Arc<Self>)| {
@@ -82,6 +88,19 @@ impl Program {
         self.run(&self.with_sub_devices(devices), options, Stage::Compile, |index, options| {
             made(compiler::compile(&source, options, &language(&self.devices[index])))
         })
+    }
+
+    fn translate(
+        &self,
+        il: &Intermediate,
+        devices: &[Arc<LogicalDevice>],
+        options: &str,
+        stage: Stage,
+        make: fn(Il, &Options) -> Outcome,
+    ) -> Result {
+        let constants = il.constants.lock().clone();
+        let il = Il { module: &il.module, constants: &constants, file_name: "" };
+        self.run(&self.with_sub_devices(devices), options, stage, |_, it| made(make(il, it)))
     }
 
     /// A link that can begin gives a program, to hold its log, as well as its outcome.
@@ -156,7 +175,7 @@ impl Program {
 
     /// Sub-devices of one device need only one build, unless each must have variables of its own.
     fn can_share(&self, build: &Build, owner: usize, other: usize) -> bool {
-        self.source().is_some()
+        matches!(self.origin, Origin::Source(_) | Origin::Il(_))
             && Arc::ptr_eq(&self.devices[owner].driver, &self.devices[other].driver)
             && build.executable.as_ref().is_none_or(|it| it.code.global_variable_bytes() == 0)
     }

@@ -6,7 +6,7 @@ mod executable;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
-use adamant_compiler::{Program as Code, ProgramKind};
+use adamant_compiler::{Program as Code, ProgramKind, spirv};
 use opencl_sys::*;
 
 pub(crate) use self::executable::{EntryPoint, Executable};
@@ -27,8 +27,15 @@ pub struct Program {
 
 enum Origin {
     Source(Vec<u8>),
+    Il(Box<Intermediate>),
     Binaries,
     Link,
+}
+
+struct Intermediate {
+    bytes: Vec<u8>,
+    module: spirv::Module,
+    constants: Mutex<spirv::Constants>,
 }
 
 struct State {
@@ -87,8 +94,17 @@ pub struct BuildReport {
 
 impl Program {
     pub fn from_source(context: &Arc<Context>, text: Vec<u8>) -> Arc<Self> {
-        let builds = context.devices().iter().map(|device| (device.clone(), None));
-        Self::new(context, Origin::Source(text), builds)
+        Self::unbuilt(context, Origin::Source(text))
+    }
+
+    pub fn from_il(context: &Arc<Context>, bytes: &[u8]) -> Result<Arc<Self>> {
+        let module = spirv::Module::read(bytes).map_err(|why| error!(CL_INVALID_VALUE, "{why}"))?;
+        let il = Intermediate { bytes: bytes.to_vec(), module, constants: Mutex::default() };
+        Ok(Self::unbuilt(context, Origin::Il(il.into())))
+    }
+
+    fn unbuilt(context: &Arc<Context>, origin: Origin) -> Arc<Self> {
+        Self::new(context, origin, context.devices().iter().map(|device| (device.clone(), None)))
     }
 
     pub fn from_binaries(
@@ -114,8 +130,39 @@ impl Program {
     pub fn source(&self) -> Option<&[u8]> {
         match &self.origin {
             Origin::Source(text) => Some(text),
-            Origin::Binaries | Origin::Link => None,
+            _ => None,
         }
+    }
+
+    fn intermediate(&self) -> Option<&Intermediate> {
+        match &self.origin {
+            Origin::Il(il) => Some(il),
+            _ => None,
+        }
+    }
+
+    pub fn il(&self) -> Option<&[u8]> {
+        self.intermediate().map(|il| &il.bytes[..])
+    }
+
+    /// Sets a specialisation constant for later builds. `value` is asked for that many bytes only
+    /// once the size is known to be right.
+    pub fn specialise<'v>(
+        &self,
+        id: u32,
+        size: usize,
+        value: impl FnOnce() -> Option<&'v [u8]>,
+    ) -> Result {
+        let not_il = || error!(CL_INVALID_PROGRAM, "the program was not made from SPIR-V");
+        let il = self.intermediate().ok_or_else(not_il)?;
+        let unknown = || error!(CL_INVALID_SPEC_ID, "the module has no constant with the id {id}");
+        let expected = il.module.constant_size(id).ok_or_else(unknown)?;
+        ensure!(size == expected, CL_INVALID_VALUE, "it takes {expected} bytes, not {size}");
+        let value = value().ok_or_else(|| error!(CL_INVALID_VALUE, "the value is null"))?;
+        let mut bits = [0; 8];
+        bits[..size].copy_from_slice(value);
+        il.constants.lock().insert(id, u64::from_le_bytes(bits));
+        Ok(())
     }
 
     /// One for each device.

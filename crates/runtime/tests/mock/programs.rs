@@ -69,7 +69,7 @@ fn an_argument_must_suit_its_parameter() {
     let read_only = image(CL_MEM_READ_ONLY, ImageType::Image2d);
     assert_eq!(code(kernel.set_memory(1, &read_only)), CL_INVALID_ARG_VALUE);
     assert_eq!(code(kernel.set_memory(2, &plane)), CL_INVALID_MEM_OBJECT);
-    assert_eq!(code(kernel.set_memory(2, &Rig::new().buffer(&[0]))), CL_INVALID_MEM_OBJECT);
+    assert_eq!(code(kernel.set_memory(2, &Rig::new().buffer(&[0]))), CL_INVALID_CONTEXT);
 }
 
 #[test]

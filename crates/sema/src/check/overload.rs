@@ -10,7 +10,7 @@ use super::Checker;
 use super::convert::Fit;
 use crate::tree::{ExprId, Function, FunctionId};
 use crate::types::{Qualified, Qualifiers, Type};
-use crate::{BaseType, LibraryType, Number, Pointee, Prototype, Widths};
+use crate::{BaseType, LibraryType, Pointee, Prototype, Widths};
 
 #[derive(Clone)]
 pub(super) enum Callee {
@@ -67,7 +67,7 @@ impl Checker<'_> {
         widths: Widths,
         callee: &Callee,
     ) {
-        for width in if widths == Widths::NONE { Widths::only(1) } else { widths }.iter() {
+        for width in widths.served() {
             let parameters = prototype.params.iter().map(|&ty| self.widened(ty, width)).collect();
             let result = self.widened(prototype.result, width);
             self.overloads[name].candidates.push(Candidate {
@@ -79,12 +79,9 @@ impl Checker<'_> {
     }
 
     fn widened(&mut self, ty: LibraryType, width: u8) -> Type {
-        let base = match ty.base {
+        let base = match ty.at_width(width) {
             BaseType::Void => Type::Void,
-            BaseType::Vector(number, 1) if !ty.scalar && number != Number::Bool => {
-                Type::of(number, width)
-            }
-            BaseType::Vector(number, written) => Type::of(number, written),
+            BaseType::Vector(number, width) => Type::of(number, width),
             BaseType::Atomic(number) => Type::Atomic(number),
             BaseType::Image(kind, access) => Type::Image(kind, access),
             BaseType::Sampler => Type::Sampler,

@@ -3,14 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use adamant_ir::{BinaryOp, Block, Compare, Value, ValueDef};
+use adamant_ir::{Block, Compare, Value, ValueDef};
 
 use super::function::Lowerer;
 use crate::compute::{Lanes, Machine};
+use crate::emit;
 use crate::tree::{Case, ExprId, Label, Step, Switch};
-
-/// The most cases that are tested one after another.
-const LINEAR_CASES: usize = 3;
 
 impl Lowerer<'_, '_> {
     /// Lowers a list of steps, and tells whether its end is reached. If so, the builder is left there.
@@ -94,38 +92,13 @@ impl Lowerer<'_, '_> {
         let value = self.value(switch.value)[0];
         let is_signed = self.program.exprs[switch.value].ty.representation().is_signed();
         let default = self.block(switch.default);
-        self.search(
-            value,
-            if is_signed { Compare::SLt } else { Compare::ULt },
-            &switch.cases,
-            default,
-        );
-    }
-
-    /// A balanced tree of branches.
-    fn search(&mut self, value: Value, less: Compare, cases: &[Case], default: Block) {
-        if cases.len() > LINEAR_CASES {
-            let (low, high) = cases.split_at(cases.len() / 2);
-            let [below, above] = std::array::from_fn(|_| self.builder.add_block());
-            let is_below = self.builder.compare_const(less, value, high[0].first as u64);
-            self.builder.branch(is_below, below, above);
-            for (block, half) in [(below, low), (above, high)] {
-                self.builder.block = block;
-                self.search(value, less, half, default);
-            }
-            return;
-        }
-        for case in cases {
-            let matches = if case.first == case.last {
-                self.builder.compare_const(Compare::Eq, value, case.first as u64)
-            } else {
-                let distance = self.builder.binary_const(BinaryOp::Sub, value, case.first as u64);
-                self.builder.compare_const(Compare::ULe, distance, (case.last - case.first) as u64)
-            };
-            let (target, next) = (self.block(case.label), self.builder.add_block());
-            self.builder.branch(matches, target, next);
-            self.builder.block = next;
-        }
-        self.builder.jump(default);
+        let case = |&Case { first, last, label, .. }| emit::Case {
+            first: first as u64,
+            last: last as u64,
+            target: self.block(label),
+        };
+        let cases = Vec::from_iter(switch.cases.iter().map(case));
+        let less = if is_signed { Compare::SLt } else { Compare::ULt };
+        emit::switch(&mut self.builder, value, less, &cases, default);
     }
 }

@@ -8,6 +8,7 @@ use super::function::Lowerer;
 use super::memory::{self, Place};
 use crate::Number;
 use crate::compute::{Lanes, Machine};
+use crate::emit;
 use crate::tree::{Expr, ExprId, ExprKind, FunctionId, Pure, Step};
 use crate::types::Type;
 
@@ -338,15 +339,8 @@ impl<'a> Lowerer<'_, 'a> {
     fn print(&mut self, node: &Expr, operands: &[ExprId]) -> Lanes<Value> {
         let values: Vec<Value> = operands.iter().flat_map(|&operand| self.value(operand)).collect();
         self.at(node.span);
-        let size = 8 * (values.len() as u64 - 1).max(1);
-        self.spend_private(size, node.span);
-        let slot = self.builder.function.add_slot(size, 8);
-        let cells = self.builder.slot_address(slot);
-        for (offset, &value) in (0..).step_by(8).zip(&values[1..]) {
-            let cell = self.builder.offset_const(cells, offset);
-            self.builder.store(cell, value);
-        }
-        smallvec![self.builder.value(Op::Print, &[values[0], cells], ir::Type::I32)]
+        self.spend_private(emit::print_bytes(values.len() - 1), node.span);
+        smallvec![emit::print(&mut self.builder, values[0], &values[1..])]
     }
 
     fn write_bytes(&mut self, node: &Expr, operands: [ExprId; 3]) -> Lanes<Value> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use adamant_ir::mark::{MISSING_RESULT, Mark};
-use adamant_ir::{self as ir, Builder, FileId, FuncId, GlobalId, Loc, Op, Slot, Space, Value};
+use adamant_ir::{self as ir, Builder, FileId, GlobalId, Loc, Op, Slot, Space, Value};
 use adamant_syntax::ast::BinaryOp;
 use rustc_hash::FxHashMap;
 
@@ -11,6 +11,7 @@ use super::Unit;
 use super::function::Lowerer;
 use super::memory::{self, Place};
 use crate::compute::{Lanes, compute};
+use crate::emit::Marker;
 use crate::tree::{Expr, ExprId, ExprKind, Pure};
 use crate::types::{Type, Types};
 
@@ -22,7 +23,7 @@ const LONGEST_LINE: usize = 400;
 
 #[derive(Default)]
 pub(super) struct Marks<'a> {
-    functions: FxHashMap<(Mark, Vec<ir::Type>), FuncId>,
+    marker: Marker,
     paddings: FxHashMap<Type, GlobalId>,
     unions: FxHashMap<Type, bool>,
     /// The text from the start of each line that the current function's locations name.
@@ -42,12 +43,9 @@ pub fn overflow_mark(op: Pure, ty: Type) -> Option<Mark> {
 
 impl Unit<'_> {
     pub(super) fn mark(&mut self, builder: &mut Builder, mark: Mark, args: &[Value]) {
-        let Some(marks) = &mut self.marks else { return };
-        let params = args.iter().map(|&arg| builder.ty(arg)).collect();
-        let function = *marks.functions.entry((mark, params)).or_insert_with_key(|(_, params)| {
-            self.module.functions.push(ir::Function::new(mark.function_name(), params, &[]))
-        });
-        builder.call(function, args, &[]);
+        if let Some(marks) = &mut self.marks {
+            marks.marker.mark(&mut self.module, builder, mark, args);
+        }
     }
 
     /// Describes the padding of what a pointer leads to, if there is any.

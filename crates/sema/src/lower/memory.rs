@@ -1,14 +1,12 @@
 //! Loads, stores and copies.
 
-use adamant_ir::{self as ir, BinaryOp, Builder, Compare, Edge, Memory, Op, Value};
+use adamant_ir::{self as ir, Builder, Memory, Op, Value};
 
 use crate::Number;
 use crate::compute::Lanes;
+use crate::emit::{self, UNROLLED_SCALARS};
 use crate::tree::Swizzle;
 use crate::types::{Qualified, Type, Types};
-
-/// The most scalars that a copy moves one by one; more take a loop.
-const UNROLLED_SCALARS: u64 = 64;
 
 #[derive(Clone, Copy)]
 pub(super) struct Place {
@@ -49,7 +47,7 @@ impl Place {
     }
 
     fn align_at(self, offset: u64) -> u64 {
-        1 << (self.align | offset).trailing_zeros()
+        emit::align_at(self.align, offset)
     }
 
     /// The address of a component, and how to access it.
@@ -162,20 +160,11 @@ fn for_each_chunk<const N: usize>(
     body: impl FnOnce(&mut Builder, [Place; N]),
 ) {
     let step = chunk.representation().bytes();
-    let [head, inside, exit] = std::array::from_fn(|_| builder.add_block());
-    let offset = builder.function.add_param(head, ir::Type::I64);
-    let zero = builder.constant(ir::Type::I64, 0);
-    builder.jump(Edge::new(head, &[zero]));
-    builder.block = head;
-    let more = builder.compare(Compare::ULt, offset, size);
-    builder.branch(more, inside, exit);
-    builder.block = inside;
-    let chunks = places.map(|place| {
-        let address = builder.offset(place.address, offset);
-        Place { address, align: place.align_at(step), ..place }.part(builder, 0, chunk)
+    emit::for_each_offset(builder, size, step, |builder, offset| {
+        let chunks = places.map(|place| {
+            let address = builder.offset(place.address, offset);
+            Place { address, align: place.align_at(step), ..place }.part(builder, 0, chunk)
+        });
+        body(builder, chunks);
     });
-    body(builder, chunks);
-    let next = builder.binary_const(BinaryOp::Add, offset, step);
-    builder.jump(Edge::new(head, &[next]));
-    builder.block = exit;
 }

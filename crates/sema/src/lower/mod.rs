@@ -10,7 +10,7 @@ mod kernel;
 mod marks;
 mod memory;
 
-use adamant_ir::budget::{self, MAKING};
+use adamant_ir::budget;
 use adamant_ir::{self as ir, FileId, FuncId, GlobalId, Linkage, Loc, Module, Relocation, Space};
 use adamant_syntax::{Diagnostic, Diagnostics, Sources, Span, Symbols};
 use rustc_hash::FxHashMap;
@@ -85,7 +85,7 @@ pub fn lower(
             unit.global(id);
         }
     }
-    let defined = budget::within(limits::INSTRUCTIONS * (MAKING + 2), || {
+    let defined = budget::within(limits::STEPS, || {
         while let Some(id) = unit.unfinished_functions.pop() {
             function::define(&mut unit, id);
         }
