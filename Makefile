@@ -56,7 +56,7 @@ deb: build
 
 wheel: build
 	rm -f dist/adamant_opencl-*.whl
-	python3 -m venv .tools/pip
+	$(WITH) python3 -m venv .tools/pip
 	$(WITH) .tools/pip/bin/pip wheel --quiet --no-deps --wheel-dir dist .
 
 lint: $(VENV)/ready
@@ -80,7 +80,7 @@ fuzz: build
 		-dict=fuzz/words.dict -max_len=4096 -timeout=20 -rss_limit_mb=3072 -max_total_time=$(SECONDS)
 
 $(VENV)/ready:
-	python3 -m venv $(VENV)
+	$(WITH) python3 -m venv $(VENV)
 	$(VENV)/bin/pip install --quiet ruff==0.17.8 mypy==2.5.0 hatchling==1.33.0 numpy==2.4.6 \
 		opencv-python-headless==5.1.0.95
 	touch $@
