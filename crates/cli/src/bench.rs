@@ -98,7 +98,7 @@ fn measure(path: &Path, runner: &Runner, targets: &[Target]) -> Result<Row> {
     let (text, mut case) = read_case(path)?;
     let mut runs = Vec::new();
     for target in targets {
-        let report = runner.run(&text, target)?;
+        let report = runner.run_from(path, &text, target)?;
         if let Some(reason) = report.missing_device() {
             bail!("{reason}");
         }

@@ -58,7 +58,7 @@ pub fn main(args: &Args, out: &mut impl Write) -> Result<ExitCode> {
     let mut runner = installation::runner()?;
     runner.time_limit = args.timeout;
     runner.memory_limit += SHADOW_BYTES * case.data_bytes();
-    let report = runner.run(&text, &target)?;
+    let report = runner.run_from(&args.file, &text, &target)?;
 
     let mut findings = Findings::read(&file)?;
     name_files(&mut findings.findings, &path, &case);

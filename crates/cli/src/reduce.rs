@@ -53,8 +53,8 @@ pub fn main(args: &Args, out: &mut impl Write) -> Result<ExitCode> {
     let (tests, seconds) = (tests + u64::from(first_runs), status.elapsed().as_secs_f64());
     if args.json {
         let figures = serde_json::json!({
-            "output": output, "original_tokens": before, "tokens": tokens, "lines": lines,
-            "tests": tests, "seconds": seconds,
+            "output": output.to_string_lossy(), "original_tokens": before, "tokens": tokens,
+            "lines": lines, "tests": tests, "seconds": seconds,
         });
         writeln!(out, "{figures:#}")?;
     } else {

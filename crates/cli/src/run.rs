@@ -60,7 +60,7 @@ pub fn main(args: &Args, out: &mut impl Write) -> Result<ExitCode> {
 
     let runner =
         Runner { time_limit: args.timeout, rounds: args.repeat, ..installation::runner()? };
-    let report = runner.run(&text, &installation::target(&args.platform)?)?;
+    let report = runner.run_from(&args.file, &text, &installation::target(&args.platform)?)?;
     eprint!("{}", report.messages);
     if let Some(reason) = report.missing_device() {
         bail!("{reason}");

@@ -42,7 +42,7 @@ pub struct Runner {
 enum Request {
     Platforms,
     Devices,
-    Run { file: Vec<u8>, device: String, rounds: u32, warm_up: Duration },
+    Run { file: Vec<u8>, beside: Option<String>, device: String, rounds: u32, warm_up: Duration },
 }
 
 impl Runner {
@@ -58,8 +58,24 @@ impl Runner {
 
     /// Runs the contents of a case file. Build logs give the file's own line numbers.
     pub fn run(&self, file: &[u8], target: &Target) -> io::Result<Report> {
+        self.run_beside(file, None, target)
+    }
+
+    /// The same for a file of the user's, which may include those beside it.
+    pub fn run_from(&self, path: &Path, file: &[u8], target: &Target) -> io::Result<Report> {
+        let folder = path.parent().map(|folder| folder.to_string_lossy().into_owned());
+        self.run_beside(file, folder.filter(|folder| !folder.is_empty()), target)
+    }
+
+    fn run_beside(
+        &self,
+        file: &[u8],
+        beside: Option<String>,
+        target: &Target,
+    ) -> io::Result<Report> {
         let request = Request::Run {
             file: file.into(),
+            beside,
             device: target.device.clone(),
             rounds: self.rounds,
             warm_up: self.warm_up,
@@ -149,16 +165,16 @@ pub fn serve_child(scratch: &Path, built_in: &Api) -> io::Result<()> {
     match request {
         Request::Platforms => save(&reply, &api.and_then(opencl::platforms).map(|all| all.len())),
         Request::Devices => save(&reply, &api.and_then(opencl::devices)),
-        Request::Run { file, device, rounds, warm_up } => {
+        Request::Run { file, beside, device, rounds, warm_up } => {
             let (mut case, lines) = Case::read_with_lines(&file).map_err(io::Error::other)?;
             case.source.insert_str(0, &"\n".repeat(lines));
+            if let Some(folder) = beside.filter(|_| case.source.contains("include")) {
+                search_first(&mut case, &folder);
+            }
             if !case.headers.is_empty() {
                 let folder = scratch.join("include");
                 case.write_headers(&folder)?;
-                // Some platforms take quotes as part of the path, so use them only where needed.
-                let folder = folder.to_string_lossy();
-                let quote = if folder.contains(' ') { "\"" } else { "" };
-                case.options = format!("-I {quote}{folder}{quote} {}", case.options);
+                search_first(&mut case, &folder.to_string_lossy());
             }
             let results = api
                 .and_then(|api| opencl::run(api, &case, &device, rounds, warm_up, &Trail(scratch)));
@@ -166,4 +182,10 @@ pub fn serve_child(scratch: &Path, built_in: &Api) -> io::Result<()> {
             save(&reply, &outcome)
         }
     }
+}
+
+fn search_first(case: &mut Case, folder: &str) {
+    // Some platforms take quotes as part of the path, so use them only where needed.
+    let quote = if folder.contains(char::is_whitespace) { "\"" } else { "" };
+    case.options = format!("-I {quote}{folder}{quote} {}", case.options);
 }

@@ -14,4 +14,5 @@ mod recording;
 mod reporting;
 mod speed;
 mod support;
+mod untidy_files;
 mod worker;
