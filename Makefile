@@ -67,10 +67,13 @@ lint: $(VENV)/ready
 	$(VENV)/bin/ruff format --check $(PYTHON)
 	$(VENV)/bin/mypy --strict --cache-dir $(VENV)/mypy clients packaging
 
-# Coverage-guided fuzzing of one parser: source, options, case or binary.
+# Coverage-guided fuzzing of one parser: source, options, case, binary or spirv.
 PARSER ?= source
 SECONDS ?= 300
 SAMPLES := crates/cli/tests/cases/*.cl crates/sema/tests/language/facts/*.cl benches/*.cl
+ifeq ($(PARSER),spirv)
+SAMPLES := crates/spirv/tests/modules/*.spvasm
+endif
 
 fuzz: build
 	command -v cargo-fuzz || $(WITH) cargo install --locked cargo-fuzz

@@ -3,6 +3,8 @@
 #![allow(unsafe_code)]
 
 mod api_support;
+#[path = "../../spirv/tests/front_end/assembler.rs"]
+mod assembler;
 
 use std::ffi::c_void;
 use std::ptr::{null, null_mut};
@@ -71,6 +73,59 @@ fn the_suggested_local_size_is_that_of_a_launch_with_none() {
     let global = global.as_ptr();
     ok!(clEnqueueNDRangeKernel(queue, kernel, 2, null(), global, null(), 0, null(), null_mut()));
     assert_eq!(session.read(buffer), local.map(|size| size as u32));
+}
+
+#[test]
+fn a_module_is_built_with_the_constants_last_given() {
+    let session = Session::new();
+    let create = |bytes: &[u8]| {
+        make!(clCreateProgramWithIL(session.context, bytes.as_ptr().cast(), bytes.len()))
+    };
+    let bytes = assembler::assemble(
+        &include_str!("../../spirv/tests/modules/constants.spvasm").replace("%printed", ";"),
+    );
+    assert_eq!([create(&[]), create(&bytes[..bytes.len() - 4])], [Err(CL_INVALID_VALUE); 2]);
+    let (program, buffer) = (create(&bytes).unwrap(), session.buffer(&[0; 2]));
+    assert_eq!(query!(u8, clGetProgramInfo(program, CL_PROGRAM_IL)), bytes);
+
+    let set = |program, id, size| {
+        call!(clSetProgramSpecializationConstant(program, id, size, untyped(&50_u64)))
+    };
+    assert_eq!([set(program, 1, 4), set(program, 3, 2)], [CL_INVALID_VALUE, CL_INVALID_SPEC_ID]);
+    assert_eq!(
+        [set(session.program("int f();"), 1, 2), set(program, 1, 2)],
+        [CL_INVALID_PROGRAM, 0]
+    );
+    ok!(clBuildProgram(program, 0, null(), null(), None, null_mut()));
+    let kernel = make!(clCreateKernel(program, c"k".as_ptr())).unwrap();
+    ok!(clSetKernelArg(kernel, 0, size_of::<cl_mem>(), untyped(&buffer)));
+    session.launch(kernel, 1, 1);
+    assert_eq!(session.read(buffer), [200, 20]);
+}
+
+#[test]
+fn a_launch_must_have_the_sub_groups_that_a_module_asks_for() {
+    let session = Session::new();
+    let launch = |mode: &str, local: usize| {
+        let bytes = assembler::assemble(&format!(
+            "OpEntryPoint Kernel %k \"k\"\nOpExecutionMode %k {mode}
+             %k = OpFunction %void\n%start = OpLabel\nOpReturn\nOpFunctionEnd"
+        ));
+        let il = bytes.as_ptr().cast();
+        let program = make!(clCreateProgramWithIL(session.context, il, bytes.len())).unwrap();
+        ok!(clBuildProgram(program, 0, null(), null(), None, null_mut()));
+        let (queue, kernel) =
+            (session.queue, make!(clCreateKernel(program, c"k".as_ptr())).unwrap());
+        call!(clEnqueueNDRangeKernel(queue, kernel, 1, null(), &64, &local, 0, null(), null_mut()))
+    };
+    assert_eq!(
+        [16, 32].map(|local| launch("SubgroupsPerWorkgroup 2", local)),
+        [CL_INVALID_WORK_GROUP_SIZE, 0]
+    );
+    assert_eq!(
+        ["SubgroupSize 8", "SubgroupSize 16"].map(|mode| launch(mode, 16)),
+        [CL_INVALID_OPERATION, 0]
+    );
 }
 
 #[test]

@@ -57,7 +57,8 @@ impl Note {
 /// Instructions are named by their numbers.
 #[derive(Default)]
 pub struct Annotations {
-    names: FxHashMap<Id, u32>,
+    /// With the index of the operand that is the name.
+    names: FxHashMap<Id, (u32, usize)>,
     /// At most one of each kind for an id.
     notes: FxHashMap<Id, SmallVec<[(Note, u32); 2]>>,
     pub entry_points: Vec<u32>,
@@ -95,11 +96,12 @@ impl Annotations {
                 let model = instruction.choice(0, ExecutionModel::from_u32)?;
                 ensure!(model == ExecutionModel::Kernel, "it is a {model:?} shader, not a kernel");
                 self.entry_points.push(number);
+                self.names.insert(instruction.word(1)?, (number, 2));
             }
             Op::ExecutionMode | Op::ExecutionModeId => {
                 self.modes.entry(instruction.word(0)?).or_default().push(number);
             }
-            Op::Name => _ = self.names.insert(defined(module, instruction.word(0)?)?, number),
+            Op::Name => _ = self.names.insert(defined(module, instruction.word(0)?)?, (number, 1)),
             Op::Decorate | Op::DecorateId => {
                 let target = defined(module, instruction.word(0)?)?;
                 Note::of(instruction).into_iter().for_each(|note| self.note(target, note, number));
@@ -161,8 +163,9 @@ impl Module {
 
     /// Empty if the id has none.
     pub(crate) fn name(&self, id: Id) -> String {
-        let name = self.annotations.names.get(&id).map(|&number| self.instruction(number));
-        let name = name.and_then(|name| name.string(1).ok()).unwrap_or_default().0;
+        let name = self.annotations.names.get(&id);
+        let name = name.and_then(|&(number, index)| self.instruction(number).string(index).ok());
+        let (name, _) = name.unwrap_or_default();
         adamant_ir::budget::spend(name.len() as u64);
         name
     }

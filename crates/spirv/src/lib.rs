@@ -8,6 +8,7 @@ mod annotations;
 mod error;
 mod lower;
 mod module;
+mod rejoin;
 pub mod support;
 mod types;
 

@@ -13,6 +13,7 @@ mod manual;
 mod recording;
 mod reporting;
 mod speed;
+mod spirv;
 mod support;
 mod untidy_files;
 mod worker;

@@ -15,6 +15,7 @@ use super::declare::Signature;
 use super::memory::Place;
 use crate::error::{Result, ensure, error};
 use crate::module::{Id, Instruction};
+use crate::rejoin::rejoin;
 use crate::types::{Scalar, Type};
 
 #[derive(Clone)]
@@ -56,6 +57,7 @@ impl<'m> Unit<'m> {
         let mut lowerer = Lowerer::new(self, &mut function);
         let result = lowerer.receive_parameters(&signature)?;
         Flow::new(lowerer, signature.result.clone(), result).lower(definition)?;
+        rejoin(&mut function);
         self.module.functions[signature.function] = function;
         Ok(())
     }
@@ -275,7 +277,8 @@ impl<'l, 'm> Lowerer<'l, 'm> {
                 None => return Ok(()),
             },
             _ if let Some(lanes) = self.image(instruction)? => lanes,
-            _ if let Some(lanes) = self.synchronise(instruction)? => lanes,
+            _ if let Some(lanes) = self.atomic(instruction)? => lanes,
+            _ if let Some(lanes) = self.collective(instruction)? => lanes,
             _ => self.compute(instruction)?,
         };
         if instruction.id == 0 { Ok(()) } else { self.define(instruction, lanes) }

@@ -5,6 +5,8 @@
 //! functions are each lowered when they are first named.
 
 mod arithmetic;
+mod atomic;
+mod collective;
 mod composite;
 mod constant;
 mod control;
@@ -17,7 +19,6 @@ mod image;
 mod kernel;
 mod library;
 mod memory;
-mod synchronise;
 
 use std::rc::Rc;
 

@@ -1,62 +1,26 @@
-//! Atomics, barriers, and the collective instructions of work-groups and sub-groups.
+//! Barriers, and the collective instructions of work-groups and sub-groups.
 
-use adamant_ir::{self as ir, AtomicOp, BinaryOp, CastOp, Compare, MemoryScope, Space, Value};
+use adamant_ir::{self as ir, BinaryOp, Compare, Value};
 use adamant_sema::emit::{Lanes, Machine};
 use adamant_sema::{BaseType, Number};
 use rspirv::spirv::{GroupOperation, MemorySemantics, Op, Scope};
 use smallvec::smallvec;
 
-use super::function::{BOOLEAN, Class, INTEGER, Lowerer, POINTER, REAL};
+use super::function::{BOOLEAN, Class, INTEGER, Lowerer, POINTER};
 use super::library::Argument;
 use crate::error::{Result, ensure, error};
 use crate::module::{Id, Instruction};
-use crate::types::{Scalar, Type};
+use crate::types::Scalar;
 
-const ATOMIC: Class = (
-    |it| matches!(it, Scalar::Integer(32 | 64) | Scalar::Real(Number::Float | Number::Double)),
-    "a number of 32 or 64 bits",
-);
 const EXCHANGED: Class = (|it| it.is_bool() || it.is_real() || it.is_integer(), "a number");
 
 /// Two of OpenCL C's `memory_scope`.
 const SCOPE_WORK_GROUP: u64 = 1;
 const SCOPE_DEVICE: u64 = 2;
 
-fn atomic_operation(op: Op) -> Option<AtomicOp> {
-    Some(match op {
-        Op::AtomicIAdd | Op::AtomicIIncrement => AtomicOp::Add,
-        Op::AtomicISub | Op::AtomicIDecrement => AtomicOp::Sub,
-        Op::AtomicAnd => AtomicOp::And,
-        Op::AtomicOr => AtomicOp::Or,
-        Op::AtomicXor => AtomicOp::Xor,
-        Op::AtomicSMin => AtomicOp::SMin,
-        Op::AtomicSMax => AtomicOp::SMax,
-        Op::AtomicUMin => AtomicOp::UMin,
-        Op::AtomicUMax => AtomicOp::UMax,
-        Op::AtomicExchange | Op::AtomicStore | Op::AtomicFlagClear | Op::AtomicFlagTestAndSet => {
-            AtomicOp::Exchange
-        }
-        _ => return None,
-    })
-}
-
 impl Lowerer<'_, '_> {
-    pub fn synchronise(&mut self, it: Instruction) -> Result<Option<Lanes<Value>>> {
+    pub fn collective(&mut self, it: Instruction) -> Result<Option<Lanes<Value>>> {
         let lanes = match it.op {
-            _ if let Some(op) = atomic_operation(it.op) => self.update(it, op),
-            Op::AtomicLoad => {
-                let (scalar, _) = self.result(it, ATOMIC)?;
-                self.atomic(it.word(0)?, scalar, ir::Op::AtomicLoad, &[])
-            }
-            Op::AtomicCompareExchange | Op::AtomicCompareExchangeWeak => {
-                let [pointer, _, _, _, desired, expected] = it.words()?;
-                let (scalar, desired) = self.scalar(desired, ATOMIC)?;
-                let expected = self.of_type(expected, &Type::scalar(scalar)?)?[0];
-                self.atomic(pointer, scalar, ir::Op::CompareExchange, &[expected, desired])
-            }
-            Op::AtomicFAddEXT => self.update_real(it, "atomic_fetch_add"),
-            Op::AtomicFMinEXT => self.update_real(it, "atomic_fetch_min"),
-            Op::AtomicFMaxEXT => self.update_real(it, "atomic_fetch_max"),
             Op::ControlBarrier => self.barrier(it),
             Op::MemoryBarrier => {
                 let flags = self.fence_flags(it.word(1)?)?;
@@ -89,53 +53,6 @@ impl Lowerer<'_, '_> {
             _ => return Ok(None),
         };
         lanes.map(Some)
-    }
-
-    /// As in the library, every atomic is sequentially consistent, and its space decides its scope.
-    fn atomic(
-        &mut self,
-        pointer: Id,
-        scalar: Scalar,
-        op: impl Fn(MemoryScope) -> ir::Op,
-        operands: &[Value],
-    ) -> Result<Lanes<Value>> {
-        let pointer = self.writable(pointer)?.address;
-        let is_local = self.ty(pointer).space() == Some(Space::Local);
-        let op = op(if is_local { MemoryScope::WorkGroup } else { MemoryScope::System });
-        let mut args = vec![pointer];
-        args.extend(operands.iter().map(|&operand| self.bits(operand)));
-        let bits = Number::integer(scalar.ir().bytes(), false).ir();
-        let old = self.builder.value(op, &args, bits);
-        Ok(smallvec![self.cast(CastOp::Bitcast, old, scalar.ir())])
-    }
-
-    fn update(&mut self, it: Instruction, op: AtomicOp) -> Result<Lanes<Value>> {
-        let mut constant =
-            |scalar: Scalar, bits| (scalar, self.builder.constant(scalar.ir(), bits));
-        let (scalar, operand) = match it.op {
-            Op::AtomicFlagClear => constant(Scalar::Integer(32), 0),
-            Op::AtomicFlagTestAndSet => constant(Scalar::Integer(32), 1),
-            Op::AtomicIIncrement | Op::AtomicIDecrement => {
-                let (scalar, _) = self.result(it, ATOMIC)?;
-                (scalar, self.constant(scalar.ir(), 1))
-            }
-            _ => self.scalar(it.word(3)?, ATOMIC)?,
-        };
-        ensure!(op == AtomicOp::Exchange || scalar.is_integer(), "it needs an integer");
-        let old =
-            self.atomic(it.word(0)?, scalar, |scope| ir::Op::Atomic(op, scope), &[operand])?;
-        Ok(match it.op {
-            Op::AtomicFlagTestAndSet => smallvec![self.compare_const(Compare::Ne, old[0], 0)],
-            _ => old,
-        })
-    }
-
-    fn update_real(&mut self, instruction: Instruction, name: &str) -> Result<Lanes<Value>> {
-        let pointer = self.writable(instruction.word(0)?)?.address;
-        let (scalar, operand) = self.scalar(instruction.word(3)?, REAL)?;
-        let (number, space) = (scalar.number(false), self.ty(pointer).space());
-        let object = Argument { base: BaseType::Atomic(number), space, lanes: smallvec![pointer] };
-        self.call_library(name, &[object, Argument::scalar(number, operand)])
     }
 
     /// How OpenCL C's names begin for the instruction's execution scope.
