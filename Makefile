@@ -1,6 +1,7 @@
 # Each target that builds first installs what is missing, on Debian or Ubuntu.
 WITH := scripts/with-tools
 VENV := .tools/python
+NVIDIA := .tools/nvidia
 
 PREFIX ?= /usr/local
 VENDORS ?= $(if $(filter /usr /usr/local,$(PREFIX)),,$(PREFIX))/etc/OpenCL/vendors
@@ -11,7 +12,7 @@ FOR_ZSH := share/zsh/site-functions/_adamant
 FOR_FISH := share/fish/vendor_completions.d/adamant.fish
 PYTHON := clients examples packaging
 
-.PHONY: build demo test lint fuzz install uninstall dist deb wheel
+.PHONY: build demo test test-gpu lint fuzz install uninstall dist deb wheel
 
 build:
 	$(WITH) cargo build --release --locked
@@ -22,6 +23,11 @@ demo: build
 
 test:
 	$(WITH) cargo test --workspace --locked
+
+# Those that need a GPU show as ignored without one. NVIDIA's assembler comes from PyPI.
+test-gpu: $(NVIDIA)/ready
+	PATH="$(CURDIR)/$(NVIDIA)/nvidia/cu13/bin:$$PATH" && ptxas --version && \
+		$(WITH) cargo test --workspace --locked --test gpu
 
 # After `make`, `sudo make install` must not run Cargo as root.
 $(BUILT)/adamant: Cargo.toml Cargo.lock $(shell find crates -type f)
@@ -86,4 +92,9 @@ $(VENV)/ready:
 	$(WITH) python3 -m venv $(VENV)
 	$(VENV)/bin/pip install --quiet ruff==0.17.8 mypy==2.5.0 hatchling==1.33.0 numpy==2.4.6 \
 		opencv-python-headless==5.1.0.95
+	touch $@
+
+$(NVIDIA)/ready:
+	$(WITH) python3 -m venv .tools/pip
+	.tools/pip/bin/pip install --quiet --no-deps --target $(NVIDIA) nvidia-cuda-nvcc==13.0.88
 	touch $@

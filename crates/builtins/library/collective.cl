@@ -72,6 +72,23 @@ static PAIR scan_work_group(int op, T x) {
     return (PAIR)(before, total);
 }
 
+// The same by warps, of which a group has at most 32.
+SUBSTITUTE PAIR estimated_scan_work_group(int op, T x) {
+    local T totals[32];
+    uint lane = get_sub_group_local_id(), warp = get_sub_group_id();
+    T through = scan_sub_group(op, x), within = __adamant_shuffle(through, lane - 1);
+    if (lane == get_sub_group_size() - 1)
+        totals[warp] = through;
+    __adamant_barrier(1, 0);
+    T before = IDENTITY(op), total = before;
+    for (uint i = 0; i < get_num_sub_groups(); i++) {
+        before = i == warp ? total : before;
+        total = combine(op, total, totals[i]);
+    }
+    __adamant_barrier(1, 0);
+    return (PAIR)(lane == 0 ? before : combine(op, before, within), total);
+}
+
 #define OVER_WORK_GROUP(name, op)                                                          \
     SINCE_2_0 T work_group_reduce_##name(T x) { return scan_work_group(op, x).y; }         \
     SINCE_2_0 T work_group_scan_exclusive_##name(T x) { return scan_work_group(op, x).x; } \

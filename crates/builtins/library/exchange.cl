@@ -2,10 +2,14 @@
 
 ANY_WIDTH T sub_group_broadcast(T x, UNWIDENED uint lane) { return __adamant_shuffle(x, lane); }
 
+// Not every work-item of the sub-group need call these.
+static T from_lane(T x, uint lane) { return __adamant_shuffle(x, lane); }
+SUBSTITUTE T nvidia_from_lane(T x, uint lane) { return __adamant_active_shuffle(x, lane); }
+
 #define FROM_LANE(name, parameters, source)   \
     GIVES_WAY T sub_group_##name parameters { \
         uint lane = get_sub_group_local_id(); \
-        return __adamant_shuffle(x, source);  \
+        return from_lane(x, (uint)(source));  \
     }
 
 FROM_LANE(shuffle, (T x, uint index), index)

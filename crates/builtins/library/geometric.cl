@@ -29,7 +29,7 @@
     }                                                                                         \
     VECTOR(width) normalize(VECTOR(width) p) {                                                \
         T square = SUM_OF_PRODUCTS_##width(p, p);                                             \
-        VECTOR(width) result = p * (1 / SQRT(square));                                        \
+        VECTOR(width) result = p * rsqrt(square);                                             \
         if (square < LEAST_SAFE_SQUARE || square == INF)                                      \
             result = extreme_direction(p, square);                                            \
         return result;                                                                        \

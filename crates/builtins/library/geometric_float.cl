@@ -1,11 +1,11 @@
 // The geometric functions that are built on those of float: the fast_ ones, and those of half.
 
 #define FAST_GEOMETRY(type)                                            \
-    float fast_length(type p) { return SQRT(dot(p, p)); }              \
+    float fast_length(type p) { return sqrt(dot(p, p)); }              \
     float fast_distance(type a, type b) { return fast_length(a - b); } \
     type fast_normalize(type p) {                                      \
         float square = dot(p, p);                                      \
-        return p * (square < FLT_MIN ? 1 : 1 / SQRT(square));          \
+        return p * (square < FLT_MIN ? 1 : rsqrt(square));             \
     }
 
 FAST_GEOMETRY(float) FAST_GEOMETRY(float2) FAST_GEOMETRY(float3) FAST_GEOMETRY(float4)

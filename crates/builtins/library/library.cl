@@ -65,3 +65,4 @@
 #include "vote.cl"
 #include "atomic/index.cl"
 #include "image/index.cl"
+#include "nvidia.cl"

@@ -13,6 +13,8 @@
 #define SINCE_2_0 __attribute__((since(200)))
 // A late addition to the language, whose name older programs use for functions of their own.
 #define GIVES_WAY __attribute__((gives_way))
+// What stands for another function on a GPU; see nvidia.cl.
+#define SUBSTITUTE SPELLED("")
 // A path that few arguments take. It stays a call, so that the main path stays short.
 #define RARE static __attribute__((noinline))
 

@@ -10,7 +10,7 @@ mod table;
 use adamant_sema::{Library, Prototype};
 
 pub use formats::{ImageFormat, image_formats};
-pub use resolve::resolve;
+pub use resolve::{resolve, substitute};
 
 /// The library's overload table, which the front end searches by name.
 #[derive(Clone, Copy, Debug, Default)]

@@ -16,9 +16,20 @@ pub fn resolve(module: &mut Module) {
             loader.pending.push((stored, id));
         }
     }
-    while let Some((stored, id)) = loader.pending.pop() {
-        module.functions[id] = loader.load(module, stored);
+    loader.finish(module);
+}
+
+/// Replaces each library function `f` of a resolved module by the library's `{prefix}f`, if any.
+pub fn substitute(module: &mut Module, prefix: &str) {
+    let mut loader = Loader::default();
+    for (id, function) in &module.functions {
+        if !function.loc.is_known()
+            && let Some(stored) = SYMBOLS.get(format!("{prefix}{}", function.name))
+        {
+            loader.pending.push((stored, id));
+        }
     }
+    loader.finish(module);
 }
 
 /// Maps the library's ids to the program's.
@@ -30,6 +41,12 @@ struct Loader {
 }
 
 impl Loader {
+    fn finish(mut self, module: &mut Module) {
+        while let Some((stored, id)) = self.pending.pop() {
+            module.functions[id] = self.load(module, stored);
+        }
+    }
+
     fn load(&mut self, module: &mut Module, stored: FuncId) -> Function {
         let mut function =
             FUNCTIONS.get(stored.as_u32().to_le_bytes()).expect("the library is complete");

@@ -9,12 +9,12 @@ use std::time::Duration;
 use std::{env, thread};
 
 use adamant_compiler::analyze::{Analysis, Figures, Peak, Target, Variable};
-use adamant_compiler::worker::{Limits, Worker, WorkerError};
-use adamant_ir::{Module, link};
-use anyhow::{Result, ensure};
+use adamant_compiler::gpu::GpuKernel;
+use adamant_compiler::worker::{Limits, Tool, Worker, WorkerError};
+use anyhow::{Error, Result, ensure};
 use serde::Serialize;
 
-use crate::build::compile;
+use crate::build::{compile, wanted_kernels};
 use crate::units::parse_time;
 
 #[derive(clap::Args)]
@@ -24,7 +24,7 @@ use crate::units::parse_time;
 pub struct Args {
     /// A kernel file or a SPIR-V module. If it is a case, its options and headers are used too
     file: PathBuf,
-    /// cpu, sse2, avx2, avx512, neon, or AMD chips such as tahiti, hawaii, gfx90a, gfx1100
+    /// cpu, sse2, avx2, avx512, neon, or chips such as tahiti, hawaii, gfx90a, gfx1100, sm_90
     #[arg(long, value_delimiter = ',', value_name = "TARGET,…")]
     #[arg(default_value = "cpu,tahiti,pitcairn,verde,gfx90a,gfx1100")]
     target: Vec<Target>,
@@ -44,7 +44,7 @@ pub struct Args {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Emit {
-    /// Assembly, with LLVM's comments
+    /// Assembly with LLVM's comments, or PTX
     Asm,
 }
 
@@ -72,31 +72,36 @@ struct Report {
 
 pub fn main(args: &Args, options: &[String], out: &mut impl Write) -> Result<ExitCode> {
     let Some(program) = compile(&args.file, options)? else { return Ok(ExitCode::FAILURE) };
-    let is_wanted = |name: &String| args.kernel.as_ref().is_none_or(|wanted| wanted == name);
-    let wanted = program.kernels().iter().enumerate().filter(|(_, kernel)| is_wanted(&kernel.name));
-    let kernels: Vec<_> =
-        wanted.map(|(index, _)| link::extract(program.module(), index).module).collect();
-    let named = args.kernel.as_ref().map_or(String::new(), |name| format!(" named `{name}`"));
-    ensure!(!kernels.is_empty(), "the file has no kernel{named}");
+    let (all, _) = GpuKernel::all_of(&program).map_err(Error::msg)?;
+    let wanted = wanted_kernels(&program, args.kernel.as_deref())?;
+    let kernels: Vec<_> = wanted.into_iter().map(|index| &all[index]).collect();
+    ensure!(!kernels.is_empty(), "the file has no kernel");
 
     let (command, limits) =
         (env::current_exe()?, Limits { time: args.timeout, ..Limits::default() });
     let command =
         env::var_os("ADAMANT_WORKER").filter(|it| !it.is_empty()).map_or(command, Into::into);
-    let llvm = Worker::start(&command, Limits::default())?.llvm().to_owned();
+    let mut makers = Vec::new();
+    for (tool, whose) in [(Tool::Llvm, "LLVM's"), (Tool::Nvidia, "those of NVIDIA's assembler")] {
+        if args.target.iter().any(|target| target.tool() == tool) {
+            let worker = Worker::start(&command, tool, Limits::default())?;
+            makers.push(format!("{whose} ({})", worker.tool()));
+        }
+    }
     let jobs: Vec<_> =
-        kernels.iter().flat_map(|it| args.target.iter().map(move |target| (it, target))).collect();
+        kernels.iter().flat_map(|&it| args.target.iter().map(move |target| (it, target))).collect();
     let analyses = analyze_all(&jobs, &command, limits)?;
     let rows = jobs.iter().zip(analyses).map(|(&(kernel, target), analysis)| {
         let row = Row {
-            kernel: kernel.kernels[0].name.clone(),
+            kernel: kernel.signature().name.clone(),
             target: target.to_string(),
             ..Row::default()
         };
         row.with(analysis, args.emit)
     });
     let note = format!(
-        "These figures are LLVM's ({llvm}), not those of a vendor's driver, which may differ."
+        "These figures are {}, not those of a vendor's driver, which may differ.",
+        makers.join(" and ")
     );
     let report = Report { note, rows: rows.collect() };
     if args.json {
@@ -110,7 +115,7 @@ pub fn main(args: &Args, options: &[String], out: &mut impl Write) -> Result<Exi
 
 /// Each job has a worker of its own, so that no target's crash or settings reach another.
 fn analyze_all(
-    jobs: &[(&Module, &Target)],
+    jobs: &[(&GpuKernel, &Target)],
     command: &Path,
     limits: Limits,
 ) -> Result<Vec<Result<Analysis, WorkerError>>> {
@@ -119,7 +124,8 @@ fn analyze_all(
     let work = || loop {
         let index = next.fetch_add(1, Ordering::Relaxed);
         let Some((kernel, target)) = jobs.get(index) else { break };
-        results[index].get_or_init(|| Worker::start(command, limits)?.analyze(kernel, target));
+        results[index]
+            .get_or_init(|| Worker::start(command, target.tool(), limits)?.analyze(kernel, target));
     };
     thread::scope(|scope| (0..threads.min(jobs.len())).for_each(|_| _ = scope.spawn(work)));
     Ok(results.into_iter().filter_map(OnceLock::into_inner).collect())

@@ -5,6 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use adamant_compiler::gpu::{self, GpuKernel, Sm};
 use adamant_compiler::{
     Header, Il, Language, Options, Outcome, Program, Source, Stage, build_il, optimize, spirv,
 };
@@ -30,12 +31,15 @@ pub struct Args {
     /// Say, by source line, what is vectorised, what is not, and why
     #[arg(long, conflicts_with = "emit")]
     remarks: bool,
-    /// For remarks, llvm and asm: only this kernel
+    /// For remarks, llvm, asm and ptx: only this kernel
     #[arg(long, value_name = "NAME")]
     kernel: Option<String>,
     /// For remarks, llvm and asm: sse2, avx2, avx512 or neon [default: this machine's]
     #[arg(long, value_parser = |text: &str| text.parse::<Isa>().or(Err("expected sse2, avx2, avx512 or neon")))]
     isa: Option<Isa>,
+    /// For ptx: the NVIDIA chip
+    #[arg(long, default_value_t = Sm::NEWEST_PTX, value_name = "sm_NN")]
+    target: Sm,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -46,6 +50,8 @@ enum Emit {
     Llvm,
     /// Each kernel as assembly
     Asm,
+    /// The kernels as one module of NVIDIA's PTX
+    Ptx,
     /// A program binary for clCreateProgramWithBinary
     Binary,
 }
@@ -127,6 +133,7 @@ fn render(program: &Program, emit: Emit, args: &Args) -> Result<Vec<u8>> {
     let (translate, comment): (fn(_, _, _) -> _, _) = match emit {
         Emit::Binary => return Ok(program.to_binary()),
         Emit::Ir => return Ok(program.module().to_string().into_bytes()),
+        Emit::Ptx => return ptx(program, args).map(String::into_bytes),
         Emit::Llvm => (optimize::llvm_ir, ";"),
         Emit::Asm => (optimize::assembly, "//"),
     };
@@ -135,6 +142,14 @@ fn render(program: &Program, emit: Emit, args: &Args) -> Result<Vec<u8>> {
         Ok(format!("{comment} kernel {}\n{code}", program.kernels()[index].name))
     })?;
     Ok(text.into_bytes())
+}
+
+fn ptx(program: &Program, args: &Args) -> Result<String> {
+    let (kernels, _) = GpuKernel::all_of(program).map_err(Error::msg)?;
+    let wanted = wanted_kernels(program, args.kernel.as_deref())?;
+    let variants: Vec<_> = wanted.iter().map(|&index| kernels[index].general()).collect();
+    let pairs: Vec<_> = wanted.iter().map(|&index| &kernels[index]).zip(&variants).collect();
+    Ok(gpu::ptx(&pairs, args.target).map_err(Error::msg)?.expect("none is coarsened"))
 }
 
 /// A case's own launches give the size of the groups.
@@ -159,12 +174,18 @@ fn each_kernel(
     text: impl Fn(usize, Isa) -> Result<String>,
 ) -> Result<String> {
     let isa = args.isa.unwrap_or_else(adamant_compiler::host_isa);
-    let is_wanted = |&index: &usize| {
-        args.kernel.as_ref().is_none_or(|name| *name == program.kernels()[index].name)
-    };
+    wanted_kernels(program, args.kernel.as_deref())?
+        .into_iter()
+        .map(|index| text(index, isa))
+        .collect()
+}
+
+/// The index of the kernel with this name, or with none, of each.
+pub fn wanted_kernels(program: &Program, name: Option<&str>) -> Result<Vec<usize>> {
+    let is_wanted = |&index: &usize| name.is_none_or(|name| name == program.kernels()[index].name);
     let wanted: Vec<usize> = (0..program.kernels().len()).filter(is_wanted).collect();
-    match &args.kernel {
+    match name {
         Some(name) if wanted.is_empty() => bail!("the file has no kernel named `{name}`"),
-        _ => wanted.into_iter().map(|index| text(index, isa)).collect(),
+        _ => Ok(wanted),
     }
 }

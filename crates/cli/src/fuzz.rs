@@ -124,6 +124,9 @@ fn fuzzer(args: &Args) -> Result<Fuzzer> {
     };
     let all = |names: Vec<&str>| names.into_iter().map(usable).collect::<Result<Vec<_>>>();
     let (reference, targets, occasional) = (usable("reference")?, all(names)?, all(occasional)?);
+    let on_gpu = targets.iter().filter(|target| target.is_adamant_gpu()).count();
+    ensure!(on_gpu == 0 || on_gpu == targets.len(), "a GPU's sub-groups differ, so fuzz it apart");
+    let reference = if on_gpu > 0 { reference.with("ADAMANT_SUB_GROUP", "32") } else { reference };
     Ok(Fuzzer { runner, reference, targets, occasional })
 }
 

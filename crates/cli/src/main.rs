@@ -35,7 +35,7 @@ enum Command {
     Run(run::Args),
     /// Run a case file with every access checked, and show what is wrong with its kernels
     Check(check::Args),
-    /// Show the registers, spills and memory that kernels need, on the CPU and on AMD GPUs
+    /// Show the registers, spills and memory that kernels need, on the CPU and on GPUs
     Analyze(analyze::Args),
     /// Time case files, beside other platforms
     Bench(bench::Args),
@@ -63,7 +63,10 @@ enum Command {
     #[command(hide = true, name = adamant_triage::process::KEEPER_COMMAND)]
     Keep { scratch: PathBuf },
     #[command(hide = true)]
-    Worker,
+    Worker {
+        #[arg(default_value_t)]
+        tool: adamant_compiler::worker::Tool,
+    },
 }
 
 /// The status when the command itself could not do its work, as for a mistake in its arguments.
@@ -87,7 +90,7 @@ fn main() -> ExitCode {
         Command::Triage(args) => triage::main(&args, out),
         Command::Completions { shell } => manual::completions(shell, out),
         Command::ManualPages { folder } => manual::pages(&folder),
-        Command::Worker => Ok(adamant_compiler::worker::serve()),
+        Command::Worker { tool } => Ok(adamant_compiler::worker::serve(tool)),
         Command::Keep { scratch } => {
             adamant_triage::process::keep(&scratch).map(|()| ExitCode::SUCCESS).map_err(Into::into)
         }

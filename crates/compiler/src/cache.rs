@@ -11,12 +11,10 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use adamant_ir::{Isa, Module};
-use adamant_passes::variant::Variant;
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::BUILD_ID;
-use crate::optimize::Optimized;
 use crate::seal::{seal, unseal};
 
 pub const DEFAULT_LIMIT: u64 = 512 << 20;
@@ -33,7 +31,7 @@ const USE_RESOLUTION: Duration = Duration::from_secs(3600);
 pub struct KernelHash([u8; 32]);
 
 impl KernelHash {
-    pub fn of(kernel: &Module) -> Self {
+    pub fn of(kernel: &impl Serialize) -> Self {
         Self(hash(kernel))
     }
 }
@@ -75,11 +73,11 @@ impl Cache {
         &self.folder
     }
 
-    pub fn key(&self, kernel: KernelHash, variant: &Variant, isa: Isa) -> Key {
-        Key(hash(&(self.environment, kernel.0, variant, isa)))
+    pub fn key(&self, kernel: KernelHash, variant: &impl Serialize, target: impl Serialize) -> Key {
+        Key(hash(&(self.environment, kernel.0, variant, target)))
     }
 
-    pub fn load(&self, key: Key) -> Option<Optimized> {
+    pub fn load<T: DeserializeOwned>(&self, key: Key) -> Option<T> {
         // Without the flag, a pipe in an entry's place would block for ever.
         let mut file =
             File::options().read(true).custom_flags(libc::O_NONBLOCK).open(self.path(key)).ok()?;
@@ -95,7 +93,7 @@ impl Cache {
     }
 
     /// Stores code, and drops the entries longest unused to make room for it.
-    pub fn store(&self, key: Key, code: &Optimized) -> io::Result<()> {
+    pub fn store(&self, key: Key, code: &impl Serialize) -> io::Result<()> {
         let bytes = seal(&(key.0, code));
         let room = (self.limit / u64::from(SHARDS)).checked_sub(bytes.len() as u64);
         let room = room.ok_or(io::ErrorKind::FileTooLarge)?;
@@ -156,16 +154,15 @@ fn trim(folder: &Path, limit: u64) -> io::Result<()> {
 mod tests {
     use std::os::unix::fs::PermissionsExt;
 
-    use adamant_passes::abi::Frames;
-    use adamant_passes::plan::Planned;
-    use adamant_passes::vectorise::Packing;
+    use adamant_ir::Isa;
+    use adamant_passes::variant::Variant;
 
     use super::*;
 
-    fn code(byte: u8) -> Optimized {
-        let frames = Frames { lanes: 1, axis: None, bytes_each: 0 };
-        let (packing, planned) = (Ok(Packing::SCALAR), Planned::only(Packing::SCALAR));
-        Optimized { object: vec![byte; 1000], frames, stack_bytes: 0, packing, planned }
+    type Code = Vec<u8>;
+
+    fn code(byte: u8) -> Code {
+        vec![byte; 1000]
     }
 
     /// Keys that all fall in one shard.
@@ -197,20 +194,20 @@ mod tests {
     #[test]
     fn damaged_and_misplaced_entries_are_misses_until_replaced() {
         let (_root, cache) = cache(DEFAULT_LIMIT);
-        assert_eq!(cache.load(key(1)), None);
+        assert_eq!(cache.load::<Code>(key(1)), None);
         cache.store(key(1), &code(1)).unwrap();
-        assert_eq!(cache.load(key(1)), Some(code(1)));
+        assert_eq!(cache.load::<Code>(key(1)), Some(code(1)));
         fs::copy(cache.path(key(1)), cache.path(key(2))).unwrap();
-        assert_eq!(cache.load(key(2)), None);
+        assert_eq!(cache.load::<Code>(key(2)), None);
 
         let mut bytes = fs::read(cache.path(key(1))).unwrap();
         bytes[500] ^= 1;
         for damaged in [&bytes[..], &bytes[..400], &[]] {
             fs::write(cache.path(key(1)), damaged).unwrap();
-            assert_eq!(cache.load(key(1)), None);
+            assert_eq!(cache.load::<Code>(key(1)), None);
         }
         cache.store(key(1), &code(1)).unwrap();
-        assert_eq!(cache.load(key(1)), Some(code(1)));
+        assert_eq!(cache.load::<Code>(key(1)), Some(code(1)));
     }
 
     #[test]
@@ -220,9 +217,9 @@ mod tests {
         cache.store(key(1), &code(1)).unwrap();
         cache.store(key(2), &code(2)).unwrap();
         allow(&cache.path(key(1)), 0o666).unwrap();
-        assert_eq!(cache.load(key(1)), None);
+        assert_eq!(cache.load::<Code>(key(1)), None);
         allow(&cache.folder, 0o777).unwrap();
-        assert_eq!(cache.load(key(2)), None);
+        assert_eq!(cache.load::<Code>(key(2)), None);
         assert!(cache.store(key(3), &code(3)).is_err());
     }
 
@@ -234,9 +231,12 @@ mod tests {
             let long_ago = SystemTime::UNIX_EPOCH + Duration::from_secs(number.into());
             File::open(cache.path(key(number))).unwrap().set_modified(long_ago).unwrap();
         }
-        cache.load(key(1)).unwrap();
+        cache.load::<Code>(key(1)).unwrap();
         cache.store(key(4), &code(4)).unwrap();
-        assert_eq!([1, 2, 3, 4].map(|n| cache.load(key(n)).is_some()), [true, false, true, true]);
+        assert_eq!(
+            [1, 2, 3, 4].map(|n| cache.load::<Code>(key(n)).is_some()),
+            [true, false, true, true]
+        );
     }
 
     #[test]
@@ -247,7 +247,7 @@ mod tests {
                 scope.spawn(|| {
                     for _ in 0..20 {
                         cache.store(key(1), &code(1)).unwrap();
-                        assert_eq!(cache.load(key(1)), Some(code(1)));
+                        assert_eq!(cache.load::<Code>(key(1)), Some(code(1)));
                     }
                 });
             }

@@ -8,6 +8,7 @@ use adamant_passes::inline;
 use adamant_sema::{Header, Includes, SemaOptions, Survey};
 use adamant_spirv as spirv;
 
+use crate::gpu::Precision;
 use crate::includes::SearchPath;
 use crate::{InternalError, Language, Options, Program, ProgramKind, guarded};
 
@@ -47,36 +48,43 @@ pub struct Outcome {
 pub fn build(source: &Source, options: &Options, language: &Language) -> Outcome {
     let mut options = options.clone();
     options.sema.whole_program = true;
-    run(ProgramKind::Executable, |log| translate(source, &options, language, log))
+    run(ProgramKind::Executable, options.precision, |log| {
+        translate(source, &options, language, log)
+    })
 }
 
 /// Makes an executable of portable IR that some other front end has produced.
 pub fn build_module(module: Module) -> Outcome {
-    run(ProgramKind::Executable, |_| Some(module))
+    run(ProgramKind::Executable, Precision::default(), |_| Some(module))
 }
 
 /// Compiles source to an object.
 pub fn compile(source: &Source, options: &Options, language: &Language) -> Outcome {
-    run(ProgramKind::Object, |log| translate(source, options, language, log))
+    run(ProgramKind::Object, options.precision, |log| translate(source, options, language, log))
 }
 
 /// Compiles SPIR-V to an executable.
 pub fn build_il(il: Il, options: &Options) -> Outcome {
-    run(ProgramKind::Executable, |log| translate_il(il, options, true, log))
+    run(ProgramKind::Executable, options.precision, |log| translate_il(il, options, true, log))
 }
 
 /// Compiles SPIR-V to an object.
 pub fn compile_il(il: Il, options: &Options) -> Outcome {
-    run(ProgramKind::Object, |log| translate_il(il, options, false, log))
+    run(ProgramKind::Object, options.precision, |log| translate_il(il, options, false, log))
 }
 
 /// Joins objects and libraries into an executable, or into a library if the options say so.
 pub fn link(inputs: &[&Program], options: &Options) -> Outcome {
     let kind = if options.create_library { ProgramKind::Library } else { ProgramKind::Executable };
-    run(kind, |log| logged(linker::link(inputs.iter().map(|input| input.module())), log))
+    let precision = inputs.iter().map(|input| input.precision).max().unwrap_or_default();
+    run(kind, precision, |log| logged(linker::link(inputs.iter().map(|input| input.module())), log))
 }
 
-fn run(kind: ProgramKind, make: impl FnOnce(&mut String) -> Option<Module>) -> Outcome {
+fn run(
+    kind: ProgramKind,
+    precision: Precision,
+    make: impl FnOnce(&mut String) -> Option<Module>,
+) -> Outcome {
     let mut log = String::new();
     let result = guarded(|| {
         let mut module = make(&mut log)?;
@@ -86,7 +94,7 @@ fn run(kind: ProgramKind, make: impl FnOnce(&mut String) -> Option<Module>) -> O
         if cfg!(debug_assertions) {
             adamant_ir::verify(&module).unwrap_or_else(|error| panic!("{error}"));
         }
-        Some(Program { kind, module })
+        Some(Program { kind, module, precision })
     });
     let result = result.map_err(|error: InternalError| format!("error: {error}"));
     Outcome { program: logged(result, &mut log).flatten(), log }

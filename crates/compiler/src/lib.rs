@@ -35,6 +35,7 @@ pub mod cache;
 mod driver;
 pub mod dump;
 pub mod float_mode;
+pub mod gpu;
 mod guard;
 mod host;
 mod includes;

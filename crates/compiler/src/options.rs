@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use adamant_sema::{MacroOption, SemaOptions, Version, Warnings};
 
+use crate::gpu::Precision;
+
 /// The call that options are given to. Each has its own error code for invalid ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
@@ -36,6 +38,7 @@ pub struct Options {
     pub(crate) sema: SemaOptions,
     pub(crate) include_folders: Vec<PathBuf>,
     pub(crate) create_library: bool,
+    pub(crate) precision: Precision,
 }
 
 /// Options that the linker takes too. All but the last only permit what Adamant never does.
@@ -50,13 +53,8 @@ const SHARED: &[&str] = &[
 ];
 
 /// Compiler options that change no result: they ask for what is always done, or are only hints.
-const HINTS: &[&str] = &[
-    "-cl-fp32-correctly-rounded-divide-sqrt",
-    "-cl-kernel-arg-info",
-    "-cl-mad-enable",
-    "-cl-opt-disable",
-    "-cl-strict-aliasing",
-];
+const HINTS: &[&str] =
+    &["-cl-kernel-arg-info", "-cl-mad-enable", "-cl-opt-disable", "-cl-strict-aliasing"];
 
 impl Options {
     /// The same options, for a program that the checker will run.
@@ -121,6 +119,7 @@ impl Options {
             "-w" => sema.warnings = Warnings::Ignore,
             "-Werror" if sema.warnings != Warnings::Ignore => sema.warnings = Warnings::Refuse,
             "-cl-fast-relaxed-math" => sema.fast_relaxed_math = true,
+            "-cl-fp32-correctly-rounded-divide-sqrt" => self.precision = Precision::Exact,
             "-cl-single-precision-constant" => sema.single_precision_constant = true,
             "-cl-uniform-work-group-size" => sema.uniform_work_group_size = true,
             _ if word.starts_with("-D") => sema.macros.push(MacroOption::Define(value()?)),

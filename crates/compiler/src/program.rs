@@ -3,6 +3,7 @@
 use adamant_ir::{Kernel, Module, Space, link, verify};
 use serde::{Deserialize, Serialize};
 
+use crate::gpu::Precision;
 use crate::seal::{BinaryError, seal, unseal};
 
 /// A `cl_program_binary_type`.
@@ -19,6 +20,7 @@ pub enum ProgramKind {
 pub struct Program {
     pub(crate) kind: ProgramKind,
     pub(crate) module: Module,
+    pub(crate) precision: Precision,
 }
 
 impl Program {

@@ -10,12 +10,12 @@ use std::time::Duration;
 use std::{env, fs, thread};
 
 use adamant_compiler::optimize::Optimized;
-use adamant_compiler::worker::{self, Limits, Worker, WorkerError};
+use adamant_compiler::worker::{self, Limits, Tool, Worker, WorkerError};
 use adamant_passes::variant::Variant;
 
 fn main() -> ExitCode {
     if env::args().nth(1).as_deref() == Some("worker") {
-        return worker::serve();
+        return worker::serve(Tool::Llvm);
     }
     a_worker_compiles_and_leaves_nothing_behind();
     a_killed_worker_is_a_crash();
@@ -27,7 +27,7 @@ fn main() -> ExitCode {
 }
 
 fn start(limits: Limits) -> Worker {
-    Worker::start(&env::current_exe().unwrap(), limits).unwrap()
+    Worker::start(&env::current_exe().unwrap(), Tool::Llvm, limits).unwrap()
 }
 
 fn compile(worker: &mut Worker, is_wanted: bool) -> Result<Optimized, WorkerError> {
@@ -60,7 +60,7 @@ fn a_worker_compiles_and_leaves_nothing_behind() {
     assert!(unsafe { libc::open(c"/dev/zero".as_ptr(), libc::O_RDONLY) } > 2);
     let before = descriptors("self");
     let mut worker = start(Limits::default());
-    assert!(worker.llvm().contains("libLLVM"));
+    assert!(worker.tool().contains("libLLVM"));
     assert!(compile(&mut worker, true).unwrap().object.starts_with(b"\x7fELF"));
     assert_eq!(compile(&mut worker, true), compile(&mut worker, true));
     assert!(!descriptors(&worker.process_id().to_string()).contains(&"/dev/zero".into()));
@@ -100,7 +100,7 @@ fn a_worker_keeps_to_its_memory() {
 fn a_missing_or_foreign_worker_is_unavailable() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("adamant");
-    let reason = |path: &Path| match Worker::start(path, Limits::default()) {
+    let reason = |path: &Path| match Worker::start(path, Tool::Llvm, Limits::default()) {
         Err(WorkerError::Unavailable(reason)) => reason,
         other => panic!("{:?}", other.err()),
     };

@@ -20,9 +20,9 @@ use adamant_runtime::device::{
 
 use crate::linux::Executable;
 use crate::pool::{Crew, RANGE_NANOS};
-use crate::printf::{self, Printer};
 use crate::program::{CpuKernel, CpuProgram};
 use crate::{CpuDevice, Settings};
+use adamant_device::printf::{self, Printer};
 
 /// A guess at the nanoseconds that a work-item takes, until some have been timed.
 const ITEM_NANOS: u64 = RANGE_NANOS / 256;

@@ -1,12 +1,8 @@
 //! The device's limits and abilities.
 
-use adamant_builtins::image_formats;
 use adamant_compiler::Language;
-use adamant_ir::{Access, ImageKind};
-use adamant_passes::abi::SUB_GROUP_SIZE;
-use adamant_runtime::device::{
-    ChannelOrder, ChannelType, Description, DeviceKind, ImageFormat, ImageLimits, SupportedFormat,
-};
+use adamant_device::images;
+use adamant_runtime::device::{Description, DeviceKind};
 
 use crate::linux::Machine;
 
@@ -21,7 +17,7 @@ pub(crate) const MAX_PRIVATE_BYTES: u64 = 256 << 20;
 /// The most private memory that a thread holds at once, for a work-group or a vector of work-items.
 pub(crate) const MAX_THREAD_BYTES: u64 = 2 << 30;
 
-pub(crate) fn describe(machine: &Machine, threads: u32) -> Description {
+pub(crate) fn describe(machine: &Machine, threads: u32, sub_group_size: u32) -> Description {
     let max_allocation = machine.memory / 2;
     Description {
         kind: DeviceKind::Cpu,
@@ -47,18 +43,12 @@ pub(crate) fn describe(machine: &Machine, threads: u32) -> Description {
         max_group_size: MAX_GROUP_SIZE,
         max_local_size: [MAX_GROUP_SIZE; 3],
         preferred_group_multiple: GROUP_MULTIPLE,
-        sub_group_size: SUB_GROUP_SIZE.into(),
+        sub_group_size,
         // Lanes are work-items, so a kernel gains nothing from vectors of its own.
         vector_bytes: 0,
 
-        images: ImageLimits {
-            max_2d: 16384,
-            max_3d: 2048,
-            max_array_size: 2048,
-            max_buffer_width: (max_allocation / 16).min(1 << 27),
-            max_arguments: 128,
-        },
-        image_formats: supported_formats(),
+        images: images::limits(max_allocation),
+        image_formats: images::formats(),
         extensions: Language::FULL.extensions.to_vec(),
         features: Language::FULL.features.to_vec(),
     }
@@ -68,15 +58,4 @@ pub(crate) fn describe(machine: &Machine, threads: u32) -> Description {
 fn uuid(model: &str) -> [u8; 16] {
     let digest = blake3::derive_key("Adamant CPU device", model.as_bytes());
     std::array::from_fn(|index| digest[index])
-}
-
-fn supported_formats() -> Vec<SupportedFormat> {
-    let writable: Vec<_> = image_formats(ImageKind::Image2d, Access::WriteOnly).collect();
-    let describe = |readable: adamant_builtins::ImageFormat| {
-        let order = ChannelOrder::from_repr(readable.channel_order)?;
-        let channel_type = ChannelType::from_repr(readable.channel_type)?;
-        let format = ImageFormat { order, channel_type };
-        Some(SupportedFormat { format, writable: writable.contains(&readable) })
-    };
-    image_formats(ImageKind::Image2d, Access::ReadOnly).filter_map(describe).collect()
 }

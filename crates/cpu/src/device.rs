@@ -12,7 +12,6 @@ use adamant_runtime::device::{
     Stream, Strided,
 };
 
-use crate::arguments::ArgumentBlock;
 use crate::linux::Machine;
 use crate::memory::Buffer;
 use crate::pool::{Crew, Pool};
@@ -20,6 +19,7 @@ use crate::program::CpuProgram;
 use crate::spares;
 use crate::tiers::{Optimizer, Sign};
 use crate::{Settings, Status, description, launch, transfer};
+use adamant_device::arguments::ArgumentBlock;
 
 /// A kernel that walks a buffer this large is worth optimising at its first launch.
 const PROMISING_BYTES: u64 = 4 << 20;
@@ -64,7 +64,7 @@ impl CpuDevice {
         let allowed = || std::thread::available_parallelism().map_or(1, |count| count.get() as u32);
         let threads = settings.threads.unwrap_or_else(allowed);
         Self {
-            description: description::describe(&machine, threads),
+            description: description::describe(&machine, threads, settings.sub_group_size),
             shared: Shared::leak(settings, &machine.identity, threads).into(),
             processor: machine.identity,
         }

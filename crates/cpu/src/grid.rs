@@ -3,7 +3,6 @@
 use std::array;
 use std::ops::Range;
 
-use adamant_ir::Kernel;
 use adamant_passes::traits::Traits;
 use adamant_passes::variant::{TILE_MULTIPLE, Variant};
 use adamant_passes::vectorise::Packing;
@@ -12,9 +11,7 @@ use adamant_runtime::device::NdRange;
 use crate::code::Code;
 use crate::description::GROUP_MULTIPLE;
 
-/// The size of the groups that we choose for a kernel that can tell.
-const CHOSEN_GROUP_SIZE: u64 = 256;
-/// The work-items in the tiles of a kernel that cannot.
+/// The work-items in the tiles of a kernel that cannot tell how it is grouped.
 const SMALL_TILE: u64 = 256;
 const LARGE_TILE: u64 = 2048;
 /// The width of a tile whose columns are rows of some buffer.
@@ -121,33 +118,6 @@ pub(crate) fn tile(
     size
 }
 
-/// The local size for a launch that gives none, of a kernel that can tell.
-pub(crate) fn choose_local(
-    global: [u64; 3],
-    kernel: &Kernel,
-    limit: u64,
-    threads: u64,
-) -> [u64; 3] {
-    if let Some(required) = kernel.required_local_size {
-        return required.map(u64::from);
-    }
-    let for_each_thread = global.iter().product::<u64>() / threads;
-    let mut room = for_each_thread.clamp(GROUP_MULTIPLE, CHOSEN_GROUP_SIZE).min(limit);
-    array::from_fn(|axis| {
-        let size = global[axis];
-        let largest_divisor = |step: u64| {
-            (1..=room.min(size) / step).rev().map(|n| n * step).find(|&n| size.is_multiple_of(n))
-        };
-        let whole_vectors = if axis == 0 { largest_divisor(GROUP_MULTIPLE) } else { None };
-        let mut length = whole_vectors.or_else(|| largest_divisor(1)).unwrap_or(1);
-        if axis == 0 && length < GROUP_MULTIPLE && !kernel.uniform_groups {
-            length = size.min(1 << room.ilog2());
-        }
-        room /= length;
-        length
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -170,21 +140,5 @@ mod tests {
             }
             assert_eq!(visits, [[[1; 11]; 5]; 3], "{local:?}");
         }
-    }
-
-    #[test]
-    fn a_chosen_size_keeps_the_rules_and_fills_vectors() {
-        let text =
-            "func @k() {\nreturn\n}\nkernel @k uniform\nkernel @k\nkernel @k local_size 2 3 1";
-        let kernels = adamant_ir::text::parse(text).unwrap().kernels;
-        let choose =
-            |kernel: usize, global, limit| choose_local(global, &kernels[kernel], limit, 2);
-        assert_eq!(choose(0, [1 << 20, 1, 1], 4096), [256, 1, 1]);
-        assert_eq!(choose(0, [1 << 20, 1, 1], 40), [32, 1, 1]);
-        assert_eq!(choose(0, [48, 100, 1], 4096), [48, 5, 1]);
-        assert_eq!(choose(0, [1000, 1, 1], 4096), [250, 1, 1]);
-        assert_eq!(choose(0, [10007, 1, 1], 4096), [1, 1, 1]);
-        assert_eq!(choose(1, [10007, 1, 1], 4096), [256, 1, 1]);
-        assert_eq!(choose(2, [8, 9, 1], 4096), [2, 3, 1]);
     }
 }

@@ -8,16 +8,17 @@ use adamant_passes::abi::Launch;
 use adamant_runtime::device::{Argument, DeviceError, LoadedKernel, NdRange};
 
 use crate::Tier;
-use crate::arguments::{self, ArgumentBlock};
+use crate::arguments;
 use crate::code::Code;
 use crate::description::MAX_THREAD_BYTES;
 use crate::grid::{self, Grid};
 use crate::linux::Fault;
 use crate::pool::{Crew, Work};
-use crate::printf::Printer;
 use crate::program::CpuKernel;
 use crate::reference::Reference;
 use crate::scratch::{Needs, Scratch};
+use adamant_device::arguments::{ArgumentBlock, integers};
+use adamant_device::printf::Printer;
 
 /// What the threads of one launch share.
 pub(crate) struct Running<'a> {
@@ -56,7 +57,7 @@ pub(crate) unsafe fn launch(
         return unsafe { running.interpret(crew) };
     }
     let variant = arguments::variant(&grid, is_regrouped, arguments, threads);
-    let integers = arguments::integers(kernel.signature(), arguments);
+    let integers = integers(kernel.signature(), arguments);
     let items_each = grid.items() / threads.min(grid.count());
     let choice = tiers.choose(&variant, &integers, items_each).map_err(DeviceError::Failed)?;
     let Some(choice) = choice else {

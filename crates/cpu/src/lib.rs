@@ -24,17 +24,15 @@ mod launch;
 mod linux;
 mod memory;
 mod pool;
-mod printf;
 mod program;
 mod reference;
 mod scratch;
-mod settings;
 mod spares;
 mod status;
 mod tiers;
 mod transfer;
 
+pub use adamant_device::{Planning, Settings, Specialize, Tier};
 pub use checked::CheckedDevice;
 pub use device::CpuDevice;
-pub use settings::{Planning, Settings, Specialize, Tier};
 pub use status::Status;

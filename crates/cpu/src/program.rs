@@ -5,13 +5,13 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use adamant_compiler::Program;
-use adamant_ir::{EntityRef, Global, Kernel, Module, Space, link};
-use adamant_passes::abi::{ALIGNMENT, ArgumentLayout};
+use adamant_device::groups;
+use adamant_ir::{EntityRef, Kernel, Module, Space, link};
+use adamant_passes::abi::{ArgumentLayout, VariableLayout};
 use adamant_passes::traits::Traits;
 use adamant_runtime::device::{Allocation, DeviceError, KernelInfo, LoadedKernel, LoadedProgram};
 
 use crate::description::{GROUP_MULTIPLE, MAX_GROUP_SIZE, MAX_PRIVATE_BYTES, MAX_THREAD_BYTES};
-use crate::grid;
 use crate::memory::Buffer;
 use crate::tiers::{Optimizer, Tiers};
 
@@ -112,7 +112,8 @@ impl LoadedKernel for CpuKernel {
     }
 
     fn choose_local(&self, global: [u64; 3], threads: u32) -> [u64; 3] {
-        grid::choose_local(global, self.signature(), self.info.max_group_size, threads.into())
+        let sizes = GROUP_MULTIPLE..=self.info.max_group_size;
+        groups::choose_local(global, self.signature(), sizes, threads.into())
     }
 }
 
@@ -125,32 +126,17 @@ struct Variables {
 
 impl Variables {
     fn new(module: &Module) -> Option<Self> {
-        let is_shared = |global: &Global| global.space != Space::Local;
-        let (mut size, mut alignment) = (0_u64, ALIGNMENT as u64);
-        let mut offsets = Vec::with_capacity(module.globals.len());
-        for global in module.globals.values() {
-            let offset = size.checked_next_multiple_of(global.align.into())?;
-            offsets.push(is_shared(global).then_some(offset));
-            if is_shared(global) {
-                size = offset.checked_add(global.size)?;
-                alignment = alignment.max(global.align.into());
-            }
-        }
-        let memory = Buffer::zeroed(size.max(1), alignment).ok()?;
-        let place = |offset: &Option<u64>| offset.map_or(0, |offset| memory.address() + offset);
-        let addresses: Vec<_> = offsets.iter().map(place).collect();
-
-        for (id, global) in module.globals.iter().filter(|(_, global)| is_shared(global)) {
-            let start = addresses[id.index()] as *mut u8;
-            // SAFETY: these are this variable's bytes of the new memory.
-            let bytes = unsafe { std::slice::from_raw_parts_mut(start, global.size as usize) };
-            bytes[..global.bytes.len()].copy_from_slice(&global.bytes);
-            for relocation in &global.relocations {
-                let target =
-                    addresses[relocation.target.index()].wrapping_add_signed(relocation.addend);
-                bytes[relocation.offset as usize..][..8].copy_from_slice(&target.to_ne_bytes());
-            }
-        }
+        let layout = VariableLayout::of(module)?;
+        let memory = Buffer::zeroed(layout.size.max(1), layout.alignment).ok()?;
+        let start = memory.address();
+        // SAFETY: these are the bytes of the new memory.
+        let block =
+            unsafe { std::slice::from_raw_parts_mut(start as *mut u8, layout.size as usize) };
+        layout.initialize(module, start, |offset, bytes| {
+            block[offset as usize..][..bytes.len()].copy_from_slice(bytes);
+        });
+        let place = |id| layout.offsets[id].map_or(0, |offset| start + offset);
+        let addresses = module.globals.keys().map(place).collect();
         Some(Self { _memory: memory, addresses })
     }
 }

@@ -5,12 +5,11 @@ use std::ops::Range;
 
 use adamant_interpreter::{Geometry, Group, Interpreter};
 use adamant_ir::{ArgKind, EntityRef, Space};
-use adamant_passes::abi::SUB_GROUP_SIZE;
 use adamant_runtime::device::DeviceError;
 
 use crate::launch::Running;
-use crate::printf;
 use crate::scratch::{Needs, Scratch};
+use adamant_device::printf;
 
 pub(crate) struct Reference<'a> {
     launch: &'a Running<'a>,
@@ -34,7 +33,7 @@ impl<'a> Reference<'a> {
             global_offset: grid.range.offset,
             global_size: grid.range.global,
             local_size: grid.local,
-            sub_group_size: SUB_GROUP_SIZE.into(),
+            sub_group_size: kernel.tiers.settings().sub_group_size.into(),
         };
         let mut ids = grid.runs(groups).flat_map(|run| run.x.map(move |x| [x, run.y, run.z]));
         let mut outcome = Ok(());

@@ -26,7 +26,7 @@ impl Host {
         let folder = TempDir::new().unwrap();
         let (settings, file) = (Settings::from_variables(|_| None), folder.path().join("findings"));
         let device: Arc<dyn Device> = Arc::new(CheckedDevice::new(settings, file, DEFAULT_STEPS));
-        let devices = Platform::new([device]).devices(CL_DEVICE_TYPE_CPU).unwrap();
+        let devices = Platform::new([device], Vec::new).devices(CL_DEVICE_TYPE_CPU).unwrap();
         let context = Context::new(&devices, Vec::new(), Box::new(|_| {})).unwrap();
         let queue = Queue::new(&context, &devices[0], 0, Vec::new()).unwrap();
         Self { folder, context, queue }

@@ -39,7 +39,8 @@ pub use isa::Isa;
 pub use kernel::{Access, ArgKind, ImageKind, Kernel, KernelArg};
 pub use module::{FileId, FuncId, Global, GlobalId, Linkage, Loc, Module, Relocation, Target};
 pub use op::{
-    AtomicOp, BinaryOp, CastOp, Compare, Fence, ImageField, Memory, MemoryScope, Op, Query, UnaryOp,
+    AtomicOp, BinaryOp, CastOp, Compare, Fence, ImageField, Memory, MemoryScope, Native, Op, Query,
+    UnaryOp,
 };
 pub use types::{Scalar, Space, Type};
 pub use verify::{VerifyError, verify, verify_function};

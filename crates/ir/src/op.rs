@@ -106,6 +106,24 @@ words! {
         Bitcast,
     }
 
+    /// An NVIDIA instruction on `f32`. It is the one kind of operation whose result is not stated,
+    /// so it is never folded, and only code on its way to that GPU has any.
+    pub enum Native {
+        /// This and the next five are estimates, good to about two units in the last place.
+        Sqrt,
+        Rsqrt,
+        /// It gives zero for a subnormal result.
+        Exp2,
+        Log2,
+        Sin,
+        Cos,
+        /// `(a, b)`, and an estimate too.
+        Divide,
+        /// `(a, b)`: a NaN gives way to a number.
+        Min,
+        Max,
+    }
+
     /// What a read-modify-write stores, given the old value and the operand.
     pub enum AtomicOp {
         Exchange,
@@ -193,6 +211,7 @@ pub enum Op {
     Cast(CastOp),
     /// `(a, b, c) -> a * b + c`, rounded once.
     Fma,
+    Native(Native),
     /// `(condition: bool, a: T, b: T) -> T`. A scalar condition may choose between vectors.
     Select,
     /// `(pointer, bytes: i64) -> pointer`. On the way to the vectoriser `bytes` may be a signed
@@ -235,6 +254,8 @@ pub enum Op {
     /// is `lane` modulo the maximum sub-group size, or zero if it takes no part. It also acts as a
     /// barrier of the sub-group.
     SubGroupShuffle,
+    /// The same among the work-items that happen to be there. Only code for a GPU has it.
+    ActiveShuffle,
     /// `(image: constant) -> field`
     Image(ImageField),
     /// `(format: constant, arguments: private) -> i32`: `printf`. Each argument takes one 8-byte
@@ -279,6 +300,7 @@ impl Op {
                 | Self::Compare(_)
                 | Self::Cast(_)
                 | Self::Fma
+                | Self::Native(_)
                 | Self::Select
                 | Self::Offset
                 | Self::SlotAddress(_)
@@ -320,6 +342,12 @@ impl BinaryOp {
 impl UnaryOp {
     pub fn is_float(self) -> bool {
         !matches!(self, Self::Clz | Self::Ctz | Self::Popcount)
+    }
+}
+
+impl Native {
+    pub fn operands(self) -> usize {
+        if matches!(self, Self::Divide | Self::Min | Self::Max) { 2 } else { 1 }
     }
 }
 

@@ -289,6 +289,7 @@ fn fits_arithmetic(op: &Op, args: &[Type], results: &[Type]) -> bool {
             }
         }
         (&Op::Cast(op), &[from]) => from.lanes == to.lanes && fits_cast(op, from, to),
+        (Op::Native(op), _) => to == Type::F32 && args == &[to; 2][..op.operands()],
         (Op::Fma, &[a, b, c]) => to.is_float() && [a, b, c] == [to; 3],
         (Op::Select, &[condition, a, b]) => {
             (condition == Type::BOOL || condition == mask_for(to)) && [a, b] == [to; 2]
@@ -352,7 +353,7 @@ fn fits_work_item(op: &Op, args: &[Type], results: &[Type]) -> bool {
                 && to == mask_for(pointer)
         }
         (&Op::Query(_, axis), [], &[to]) => axis < 3 && to.lane() == Type::I64,
-        (Op::SubGroupShuffle, &[value, lane], &[to]) => {
+        (Op::SubGroupShuffle | Op::ActiveShuffle, &[value, lane], &[to]) => {
             value == to && lane == Type::I32.with_lanes(to.lanes)
         }
         (Op::Image(field), [CONSTANT], &[to]) => to == field.ty(),

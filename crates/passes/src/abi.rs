@@ -1,6 +1,8 @@
-//! How the CPU device calls a compiled kernel.
+//! How the CPU device calls a compiled kernel. A GPU shares the layouts of arguments and variables.
 
-use adamant_ir::{ArgKind, KernelArg};
+use adamant_ir::{ArgKind, GlobalId, KernelArg, Module, SecondaryMap, Space};
+
+use crate::gpu::abi::WIDEST_ACCESS;
 
 /// The name of the entry point in a lowered module. Its type is [`GroupFunction`].
 pub const ENTRY: &str = "adamant_groups";
@@ -109,5 +111,43 @@ impl Frames {
             None => local_size.iter().product::<u64>().div_ceil(lanes),
         };
         count * self.bytes_each
+    }
+}
+
+/// Where a program's `global` and `constant` variables lie in the one block that its kernels share.
+#[derive(Clone, Debug)]
+pub struct VariableLayout {
+    /// None for a `local` variable.
+    pub offsets: SecondaryMap<GlobalId, Option<u64>>,
+    pub size: u64,
+    pub alignment: u64,
+}
+
+impl VariableLayout {
+    /// None if they overflow the address space.
+    pub fn of(module: &Module) -> Option<Self> {
+        let mut layout =
+            Self { offsets: SecondaryMap::new(), size: 0, alignment: ALIGNMENT as u64 };
+        for (id, global) in module.globals.iter().filter(|(_, it)| it.space != Space::Local) {
+            let offset =
+                layout.size.checked_next_multiple_of(global.align.max(WIDEST_ACCESS).into())?;
+            layout.offsets[id] = Some(offset);
+            layout.size = offset.checked_add(global.size)?;
+            layout.alignment = layout.alignment.max(global.align.into());
+        }
+        Some(layout)
+    }
+
+    /// Gives `write` the offset and the bytes of all that is not zero in a block at this address.
+    pub fn initialize(&self, module: &Module, address: u64, mut write: impl FnMut(u64, &[u8])) {
+        for (id, global) in &module.globals {
+            let Some(start) = self.offsets[id] else { continue };
+            write(start, &global.bytes);
+            for relocation in &global.relocations {
+                let target = self.offsets[relocation.target].map_or(0, |offset| address + offset);
+                let bytes = target.wrapping_add_signed(relocation.addend).to_ne_bytes();
+                write(start + relocation.offset, &bytes);
+            }
+        }
     }
 }

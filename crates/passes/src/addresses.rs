@@ -17,7 +17,7 @@ use crate::edit::{expand_insts, types_of};
 use crate::variant::{SMALL_OBJECT_BYTES, Variant};
 
 /// A constant up to this size is added after the extension, where an instruction can absorb it.
-const SPLIT_CONSTANT: i32 = 1 << 24;
+pub(crate) const SPLIT_CONSTANT: i32 = 1 << 24;
 /// How many instructions back a sum is followed.
 const DEPTH: u32 = 10;
 const MOST_TERMS: usize = 8;
@@ -57,12 +57,22 @@ impl Sum {
 
     pub fn of_integer(function: &Function, value: Value) -> Self {
         let mut sum = Self::default();
-        sum.add(function, value, 1, 2 * DEPTH);
+        sum.add_scaled(function, value, 1);
         sum
     }
 
     pub fn constant(&self) -> i32 {
         self.constant
+    }
+
+    /// Takes out the constant, if an instruction can add it.
+    pub fn take_small_constant(&mut self) -> i32 {
+        let is_small = (-SPLIT_CONSTANT..SPLIT_CONSTANT).contains(&self.constant);
+        if is_small { std::mem::take(&mut self.constant) } else { 0 }
+    }
+
+    pub fn add_scaled(&mut self, function: &Function, value: Value, factor: i32) {
+        self.add(function, value, factor, 2 * DEPTH);
     }
 
     fn add(&mut self, function: &Function, value: Value, factor: i32, depth: u32) {
@@ -120,8 +130,7 @@ impl Sum {
     }
 
     pub fn emit_address(mut self, builder: &mut Builder, start: Value) -> Value {
-        let small = (-SPLIT_CONSTANT..SPLIT_CONSTANT).contains(&self.constant);
-        let last = if small { std::mem::take(&mut self.constant) } else { 0 };
+        let last = self.take_small_constant();
         let bytes = self.emit(builder);
         let pointer = builder.offset(start, bytes);
         builder.offset_const(pointer, last.into())

@@ -10,17 +10,29 @@ use crate::edit::{Substitution, clear_unreachable};
 /// The most instructions of a block that are run whether or not it would have been.
 const SPECULATED: usize = 10;
 
+/// The same, where accesses get a mask.
+const PREDICATED: usize = 100;
+
 /// Returns whether anything changed.
 pub fn flatten(function: &mut Function) -> bool {
+    run(function, None)
+}
+
+/// Also removes branches around loads and stores, which get a mask, except on the `kept` conditions.
+pub(crate) fn predicate(function: &mut Function, kept: &[Value]) {
+    run(function, Some(kept));
+}
+
+fn run(function: &mut Function, kept: Option<&[Value]>) -> bool {
     let cfg = Cfg::new(function);
-    let mut pass =
-        Flattener { function, entries: SecondaryMap::new(), substitution: Substitution::default() };
+    let (entries, substitution) = Default::default();
+    let mut pass = Flattener { function, entries, substitution, kept };
     cfg.order().iter().for_each(|&block| pass.entries[block] = cfg.predecessors(block).len());
     let mut changed = false;
     for &block in cfg.order().iter().rev() {
         while pass.absorb_successor(block)
             || pass.select_instead(block)
-            || pass.join_conditions(block)
+            || (kept.is_none() && pass.join_conditions(block))
         {
             changed = true;
         }
@@ -35,6 +47,8 @@ struct Flattener<'f> {
     /// The number of edges into each block.
     entries: SecondaryMap<Block, usize>,
     substitution: Substitution,
+    /// Present if accesses may be given masks.
+    kept: Option<&'f [Value]>,
 }
 
 impl Flattener<'_> {
@@ -72,10 +86,28 @@ impl Flattener<'_> {
                     Op::Binary(FDiv | SDiv | SRem | UDiv | URem) | Op::Unary(UnaryOp::Sqrt)
                 )
         };
+        let is_maskable = |op: &Op| op.is_pure() || matches!(op, Op::Load(_) | Op::Store(_));
+        let can_move = |op| if self.kept.is_some() { is_maskable(op) } else { is_cheap(op) };
         let alone = self.entries[edge.block] == 1 && data.params.is_empty();
-        let short = data.insts.len() <= SPECULATED;
-        (alone && short && data.insts.iter().all(|&inst| is_cheap(&self.function.insts[inst].op)))
+        let short = data.insts.len() <= if self.kept.is_some() { PREDICATED } else { SPECULATED };
+        (alone && short && data.insts.iter().all(|&inst| can_move(&self.function.insts[inst].op)))
             .then_some(&data.terminator)
+    }
+
+    fn mask_accesses(&mut self, block: Block, condition: Value, wanted: bool) {
+        let insts = std::mem::take(&mut self.function.blocks[block].insts);
+        let mut builder = Builder::new(self.function, block);
+        let runs = if wanted { condition } else { builder.not(condition) };
+        for inst in insts {
+            let data = &mut builder.function.insts[inst];
+            if !data.op.is_pure() {
+                let is_masked = data.args.len() + data.results.len() > 2;
+                let earlier = if is_masked { data.args.pop() } else { None };
+                let mask = earlier.map_or(runs, |it| builder.binary(BinaryOp::And, it, runs));
+                builder.function.insts[inst].args.push(mask);
+            }
+            builder.function.blocks[block].insts.push(inst);
+        }
     }
 
     /// One edge that stands for two to the same block.
@@ -109,10 +141,14 @@ impl Flattener<'_> {
             _ => None,
         });
         let ends = [0, 1].map(|side| onward[side].as_ref().unwrap_or(&edges[side]));
-        if !self.can_merge(ends[0], ends[1]) {
+        let is_kept = self.kept.is_some_and(|kept| kept.contains(&condition));
+        if is_kept || !self.can_merge(ends[0], ends[1]) {
             return false;
         }
         for side in (0..2).filter(|&side| onward[side].is_some()) {
+            if self.kept.is_some() {
+                self.mask_accesses(edges[side].block, condition, side == 0);
+            }
             self.take_over(block, edges[side].block);
         }
         let edge = self.merged_edge(block, condition, ends);

@@ -2,7 +2,7 @@
 //!
 //! The scalar passes keep portable IR portable. [`group`] then turns a kernel, which describes one
 //! work-item, into a function that runs whole work-groups on the CPU, using [`vectorise`] to put
-//! work-items side by side. The order in which passes run is the compiler crate's business.
+//! work-items side by side. [`gpu`] has what a GPU needs instead. The order in which passes run is the compiler crate's business.
 
 pub mod abi;
 pub mod addresses;
@@ -10,9 +10,11 @@ mod analysis;
 pub mod canonical;
 pub mod cells;
 pub mod columns;
+mod counted;
 pub mod dead;
 mod edit;
 pub mod flatten;
+pub mod gpu;
 pub mod group;
 pub mod hoist;
 pub mod inline;

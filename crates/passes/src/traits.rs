@@ -2,6 +2,8 @@
 
 use adamant_ir::{FuncId, GlobalId, Module, Op, Query, SecondaryMap, Space, cfg::Cfg};
 
+use crate::analysis::polling::observes;
+
 /// Facts about the one kernel of an extracted module.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Traits {
@@ -11,6 +13,8 @@ pub struct Traits {
     pub has_loop: bool,
     pub uses_sub_groups: bool,
     pub prints: bool,
+    /// It has an atomic or a volatile load, by which it could wait for another work-group.
+    pub synchronises: bool,
     /// The size of the kernel's own `local` variables.
     pub local_bytes: u64,
     /// The size of all variables along the deepest chain of calls.
@@ -34,14 +38,14 @@ impl Traits {
                 traits.size += 1;
                 match inst.op {
                     Op::Barrier(_) => traits.has_barrier = true,
-                    Op::SubGroupShuffle => traits.uses_sub_groups = true,
+                    Op::SubGroupShuffle | Op::ActiveShuffle => traits.uses_sub_groups = true,
                     Op::Print => traits.prints = true,
                     Op::Query(query, _) => {
                         use Query::{GlobalId, GlobalOffset, GlobalSize, WorkDim};
                         sees_groups |=
                             !matches!(query, GlobalId | GlobalSize | GlobalOffset | WorkDim);
                     }
-                    _ => {}
+                    _ => traits.synchronises |= observes(function, inst),
                 }
             }
             let cfg = Cfg::new(function);
@@ -60,7 +64,7 @@ impl Traits {
 }
 
 /// Where each `local` variable lies in local memory.
-pub(crate) struct LocalLayout {
+pub struct LocalLayout {
     pub offsets: SecondaryMap<GlobalId, u64>,
     pub size: u64,
 }

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use opencl_sys::*;
 
-use crate::device::{Allocation, Description};
+use crate::device::Description;
+use crate::memory::Place;
 use crate::object::{Destructors, Header};
 use crate::svm::SharedAllocations;
 use crate::{Error, LogicalDevice, Result, ensure, error};
@@ -66,12 +67,22 @@ impl Context {
         self.devices.iter().map(|device| of(device.description())).max().unwrap_or(0)
     }
 
-    /// The device that holds the context's memory, which the host and all the others can address.
-    pub(crate) fn home(&self) -> &LogicalDevice {
-        &self.devices[0]
+    pub(crate) fn gpus(&self) -> impl Iterator<Item = &LogicalDevice> {
+        self.devices.iter().map(|device| &**device).filter(|device| device.is_gpu())
     }
 
-    pub(crate) fn allocate(&self, size: u64, alignment: u64) -> Result<Box<dyn Allocation>> {
-        Ok(self.home().driver.allocate(size, alignment)?)
+    /// The device that provides the host's memory: a CPU, if there is one.
+    pub(crate) fn home(&self) -> &LogicalDevice {
+        self.devices.iter().find(|device| !device.is_gpu()).unwrap_or(&self.devices[0])
+    }
+
+    /// The memory that a device works in.
+    pub(crate) fn place_of(&self, device: &LogicalDevice) -> Place {
+        let number = self.gpus().position(|gpu| std::ptr::eq(gpu, device));
+        number.map_or(Place::HOST, |number| Place(number + 1))
+    }
+
+    pub(crate) fn device_at(&self, place: Place) -> &LogicalDevice {
+        place.0.checked_sub(1).and_then(|number| self.gpus().nth(number)).unwrap_or(self.home())
     }
 }

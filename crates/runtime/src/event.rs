@@ -16,6 +16,10 @@ use crate::{Context, Queue, Result, ensure, error, now};
 /// How long a waiter watches another thread's work before it sleeps: about the cost of waking up.
 const SPIN: Duration = Duration::from_micros(20);
 
+/// A waiter watches a GPU without a break for this long. After that, a pause adds under 1%.
+const WATCH: Duration = Duration::from_millis(20);
+const PAUSE: Duration = Duration::from_micros(100);
+
 /// How soon a sleeping waiter looks for work again, in case a queue's thread could not be started.
 const RETRY: Duration = Duration::from_secs(1);
 
@@ -121,7 +125,7 @@ impl Event {
     /// The status, for an application that is watching it rather than waiting.
     pub fn poll(&self) -> cl_int {
         let status = self.status();
-        if let Some(queue) = self.queue().filter(|_| status == CL_SUBMITTED) {
+        if let Some(queue) = self.queue().filter(|_| status > CL_COMPLETE) {
             queue.flush();
         }
         status
@@ -203,7 +207,7 @@ impl Event {
     /// Returns once it has finished. Meanwhile this thread runs the commands that lead up to it, in
     /// whichever queues they are, unless another thread is doing so.
     pub(crate) fn wait(self: &Arc<Self>) {
-        let mut prerequisites = Vec::new();
+        let (mut prerequisites, mut watching) = (Vec::new(), None);
         while !self.is_finished() {
             let goal: &Arc<Self> = prerequisites.last().unwrap_or(self);
             if goal.is_finished() {
@@ -213,6 +217,13 @@ impl Event {
             match goal.command().map(|(queue, ticket)| queue.schedule.work_towards(goal, ticket)) {
                 Some(Progress::Finished) => {}
                 Some(Progress::Needs(event)) => prerequisites.push(event),
+                Some(Progress::Underway) => {
+                    match watching.get_or_insert_with(Instant::now).elapsed() {
+                        time if time < SPIN => std::hint::spin_loop(),
+                        time if time < WATCH => std::thread::yield_now(),
+                        _ => std::thread::sleep(PAUSE),
+                    }
+                }
                 Some(Progress::InOtherHands) | None => goal.sleep(),
             }
         }
@@ -242,10 +253,26 @@ impl Event {
 
     /// Moves on to a later status and tells the listeners. False if it had already finished.
     pub(crate) fn advance(&self, status: cl_int) -> bool {
-        let finishing = status <= CL_COMPLETE;
-        if let Some(profile) = &self.profile {
-            if finishing { &profile.ended } else { &profile.started }.store(now(), Relaxed);
+        if let Some(Profile { started, ended, .. }) = &self.profile {
+            if status <= CL_COMPLETE { ended } else { started }.store(now(), Relaxed);
         }
+        self.change_status(status)
+    }
+
+    pub(crate) fn is_profiled(&self) -> bool {
+        self.profile.is_some()
+    }
+
+    pub(crate) fn set_times(&self, started: u64, ended: u64) {
+        if let Some(profile) = &self.profile {
+            profile.started.store(started, Relaxed);
+            profile.ended.store(ended, Relaxed);
+        }
+    }
+
+    /// [`advance`](Self::advance), without reading the clock.
+    pub(crate) fn change_status(&self, status: cl_int) -> bool {
+        let finishing = status <= CL_COMPLETE;
         let mut listeners = self.listeners.lock();
         if self.is_finished() {
             return false;

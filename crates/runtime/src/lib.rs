@@ -6,8 +6,9 @@
 //!
 //! # Lock order
 //! A queue's schedule may be held while an event's listeners are locked. Every other lock is a
-//! leaf. No lock is held while a device works or compiles, while a callback of the application
-//! runs, or while an object that may have a destructor callback is dropped.
+//! leaf. That of an object's copies is held while its bytes move among them. No other is held while a
+//! device works or compiles, and none while a callback of the application runs, or while an object
+//! that may have a destructor callback is dropped.
 
 mod context;
 pub mod device;

@@ -3,7 +3,7 @@
 use std::iter::successors;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::Instant;
 
 use opencl_sys::*;
@@ -23,17 +23,25 @@ pub fn now() -> u64 {
 pub struct Platform {
     pub header: Header,
     devices: Vec<Arc<LogicalDevice>>,
+    /// Looking for them is slow, so it waits until the application asks.
+    gpus: OnceLock<Vec<Arc<LogicalDevice>>>,
+    find_gpus: fn() -> Vec<Arc<dyn Device>>,
+}
+
+fn whole_device(driver: Arc<dyn Device>) -> Arc<LogicalDevice> {
+    let units = 0..driver.description().compute_units;
+    Arc::new(LogicalDevice { header: Header::new(), driver, units, origin: None })
 }
 
 impl Platform {
-    /// The first device is the default one.
-    pub fn new(drivers: impl IntoIterator<Item = Arc<dyn Device>>) -> Arc<Self> {
+    /// The first device is the default one. The GPUs come after these.
+    pub fn new(
+        drivers: impl IntoIterator<Item = Arc<dyn Device>>,
+        find_gpus: fn() -> Vec<Arc<dyn Device>>,
+    ) -> Arc<Self> {
         LazyLock::force(&EPOCH);
-        let root = |driver: Arc<dyn Device>| {
-            let units = 0..driver.description().compute_units;
-            Arc::new(LogicalDevice { header: Header::new(), driver, units, origin: None })
-        };
-        Arc::new(Self { header: Header::new(), devices: drivers.into_iter().map(root).collect() })
+        let devices = drivers.into_iter().map(whole_device).collect();
+        Arc::new(Self { header: Header::new(), devices, gpus: OnceLock::new(), find_gpus })
     }
 
     /// The devices of these types; there is at least one.
@@ -49,7 +57,10 @@ impl Platform {
         let matches = |&(index, device): &(usize, &Arc<LogicalDevice>)| {
             types & device.device_type() != 0 || index == 0 && types & CL_DEVICE_TYPE_DEFAULT != 0
         };
-        let found = self.devices.iter().enumerate().filter(matches);
+        let find_gpus = || (self.find_gpus)().into_iter().map(whole_device).collect();
+        let may_want_gpu = types & CL_DEVICE_TYPE_GPU != 0 || self.devices.is_empty();
+        let gpus = if may_want_gpu { &self.gpus.get_or_init(find_gpus)[..] } else { &[] };
+        let found = self.devices.iter().chain(gpus).enumerate().filter(matches);
         let found: Vec<_> = found.map(|(_, device)| device.clone()).collect();
         ensure!(!found.is_empty(), CL_DEVICE_NOT_FOUND, "there is no device of type {types:#x}");
         Ok(found)
@@ -58,7 +69,8 @@ impl Platform {
     /// To be called in the child of a `fork`. See [`Header::is_inherited`].
     pub fn after_fork(&self) {
         FORKS.fetch_add(1, Relaxed);
-        self.devices.iter().for_each(|device| device.driver.after_fork());
+        let gpus = self.gpus.get().into_iter().flatten();
+        self.devices.iter().chain(gpus).for_each(|device| device.driver.after_fork());
     }
 }
 
@@ -88,6 +100,10 @@ impl LogicalDevice {
         self.driver.is_checked()
     }
 
+    pub fn is_gpu(&self) -> bool {
+        self.description().kind == DeviceKind::Gpu
+    }
+
     pub fn device_type(&self) -> cl_device_type {
         match self.description().kind {
             DeviceKind::Cpu => CL_DEVICE_TYPE_CPU,
@@ -105,7 +121,7 @@ impl LogicalDevice {
     }
 
     pub fn can_partition(&self) -> bool {
-        self.description().kind == DeviceKind::Cpu && self.compute_units() > 1
+        !self.is_gpu() && self.compute_units() > 1
     }
 
     pub fn partition(self: &Arc<Self>, scheme: &Partition) -> Result<Vec<Arc<Self>>> {

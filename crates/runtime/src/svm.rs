@@ -1,4 +1,4 @@
-//! Shared virtual memory. It is all fine-grained, so mapping and migrating move nothing.
+//! Shared virtual memory. Its pages move by themselves, so mapping and migrating do nothing.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -56,7 +56,11 @@ impl Context {
         self.check_size(size)?;
         let valid = alignment == 0 || alignment.is_power_of_two();
         ensure!(valid, CL_INVALID_VALUE, "the alignment {alignment} is not a power of two");
-        let allocation = self.allocate(size, alignment.max(BASE_ALIGNMENT))?;
+        let gpu = self.gpus().next();
+        let is_offered = gpu.is_none() || flags & CL_MEM_SVM_FINE_GRAIN_BUFFER == 0;
+        ensure!(is_offered, CL_INVALID_VALUE, "a GPU shares only coarse-grained memory");
+        let driver = &gpu.unwrap_or(self.home()).driver;
+        let allocation = driver.allocate_shared(size, alignment.max(BASE_ALIGNMENT))?;
         let address = allocation.address();
         self.home().driver.expose(address..address + size, Exposure::Shared);
         self.shared.0.lock().insert(address, Shared { allocation, size });

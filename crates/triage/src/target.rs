@@ -43,8 +43,18 @@ impl Target {
             "tuned" => tier("optimized").with("ADAMANT_PLAN", "0"),
             "tuned-sse2" => tier("optimized").with("ADAMANT_PLAN", "1").with("ADAMANT_ISA", "sse2"),
             "unspecialized" => tier("optimized").with("ADAMANT_SPECIALIZE", "off"),
+            "gpu" => target.with("ADAMANT_DEVICES", "gpu"),
+            "gpu-general" => tier("baseline").with("ADAMANT_DEVICES", "gpu"),
+            "gpu-tuned" => {
+                tier("optimized").with("ADAMANT_DEVICES", "gpu").with("ADAMANT_PLAN", "0")
+            }
             _ => return None,
         })
+    }
+
+    /// Whether it is Adamant's first NVIDIA GPU.
+    pub fn is_adamant_gpu(&self) -> bool {
+        self.is_adamant && self.name.starts_with("gpu")
     }
 
     /// An `.icd` file, a folder of them, or else part of the name of an installed platform or device.

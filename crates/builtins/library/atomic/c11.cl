@@ -3,21 +3,31 @@
 #define ATOMIC volatile SPACE JOIN(atomic_, T)
 #define CELL(p) ((volatile SPACE UNSIGNED *)p)
 #define LIST(...) __VA_ARGS__
+#define IN_ORDER(order, work, value) \
+    { before_atomic(order, SCOPE); work; after_atomic(order, SCOPE); return value; }
 
 // Defines `name`, and its _explicit forms with these orders and with a scope as well.
-#define WITH_ORDER_LIST(result, name, parameters, orders, body)              \
-    SINCE_2_0 result name parameters { body; }                               \
-    SINCE_2_0 result name##_explicit(LIST parameters, LIST orders) { body; } \
-    SINCE_2_0 result name##_explicit(LIST parameters, LIST orders, memory_scope scope) { body; }
-#define WITH_ORDERS(result, name, parameters, body) \
-    WITH_ORDER_LIST(result, name, parameters, (memory_order order), body)
+#define WITH_ORDER_LIST(result, name, parameters, orders, work, value)                            \
+    SINCE_2_0 result name parameters IN_ORDER(memory_order_seq_cst, work, value)                  \
+    SINCE_2_0 result name##_explicit(LIST parameters, LIST orders) IN_ORDER(order, work, value)   \
+    SINCE_2_0 result name##_explicit(LIST parameters, LIST orders, memory_scope scope)            \
+        IN_ORDER(order, work, value)
+#define WITH_ORDERS(result, name, parameters, work, value) \
+    WITH_ORDER_LIST(result, name, parameters, (memory_order order), work, value)
 
+#define LOAD(p) FROM_BITS(__adamant_atomic_load(CELL(p), SCOPE))
 #define SWAP(p, value) FROM_BITS(__adamant_atomic_exchange(CELL(p), TO_BITS(value), SCOPE))
 
 SINCE_2_0 void atomic_init(ATOMIC *p, T value) { *CELL(p) = TO_BITS(value); }
-WITH_ORDERS(T, atomic_load, (ATOMIC *p), return FROM_BITS(__adamant_atomic_load(CELL(p), SCOPE)))
-WITH_ORDERS(T, atomic_exchange, (ATOMIC *p, T value), return SWAP(p, value))
-WITH_ORDERS(void, atomic_store, (ATOMIC *p, T value), SWAP(p, value))
+WITH_ORDERS(T, atomic_load, (ATOMIC *p), T old = LOAD(p), old)
+WITH_ORDERS(T, atomic_exchange, (ATOMIC *p, T value), T old = SWAP(p, value), old)
+WITH_ORDERS(void, atomic_store, (ATOMIC *p, T value), SWAP(p, value), )
+
+#if DIGITS == DIGITS_OF(int)
+#define FLAG volatile SPACE atomic_flag
+WITH_ORDERS(bool, atomic_flag_test_and_set, (FLAG *p), T old = SWAP(p, 1), old != 0)
+WITH_ORDERS(void, atomic_flag_clear, (FLAG *p), SWAP(p, 0), )
+#endif
 
 static bool compare_and_swap(ATOMIC *p, T *expected, T desired) {
     UNSIGNED wanted = TO_BITS(*expected);
@@ -27,22 +37,21 @@ static bool compare_and_swap(ATOMIC *p, T *expected, T desired) {
     return found == wanted;
 }
 
+// The order of a failure is never the stronger.
 #define COMPARE_EXCHANGE(name)                                       \
     WITH_ORDER_LIST(bool, name, (ATOMIC *p, T *expected, T desired), \
-                    (memory_order success, memory_order failure),    \
-                    return compare_and_swap(p, expected, desired))
+                    (memory_order order, memory_order failure),      \
+                    bool swapped = compare_and_swap(p, expected, desired), swapped)
 
 COMPARE_EXCHANGE(atomic_compare_exchange_strong)
 COMPARE_EXCHANGE(atomic_compare_exchange_weak)
 
 #define FETCH_INTEGER(name)                                     \
     WITH_ORDERS(T, atomic_fetch_##name, (ATOMIC *p, T operand), \
-                return __adamant_atomic_##name((volatile SPACE T *)p, operand, SCOPE))
+                T old = __adamant_atomic_##name((volatile SPACE T *)p, operand, SCOPE), old)
 #define FETCH_REAL(name, updated)                               \
     WITH_ORDERS(T, atomic_fetch_##name, (ATOMIC *p, T operand), \
-                T old = atomic_load(p);                         \
-                while (!compare_and_swap(p, &old, updated)) {}  \
-                return old)
+                T old = LOAD(p); while (!compare_and_swap(p, &old, updated)) {}, old)
 
 #if IS_REAL
 FETCH_REAL(add, old + operand)

@@ -1,16 +1,11 @@
-// Atomic functions. The IR's atomics are sequentially consistent, which satisfies every memory order.
-// Only the address space narrows the scope: programs often name a narrower one than they rely on.
+// Atomic functions. Only the address space narrows the scope: programs often name a narrower one
+// than they rely on.
+
+// The CPU's atomics are sequentially consistent, which satisfies every order. A GPU has fences here.
+static void before_atomic(memory_order order, int scope) {}
+static void after_atomic(memory_order order, int scope) {}
 
 #define TEMPLATE "../atomic/by_space.cl"
 #include "../each/word.h"
 #include "../each/precision.h"
 #undef TEMPLATE
-
-#define FLAG_FUNCTIONS(space)                                                    \
-    WITH_ORDERS(bool, atomic_flag_test_and_set, (volatile space atomic_flag *p), \
-                return atomic_exchange((volatile space atomic_int *)p, 1) != 0)  \
-    WITH_ORDERS(void, atomic_flag_clear, (volatile space atomic_flag *p),        \
-                atomic_store((volatile space atomic_int *)p, 0))
-
-FLAG_FUNCTIONS(generic)
-FLAG_FUNCTIONS(local)

@@ -36,13 +36,19 @@ ANY_WIDTH float half_sin(float x) { return sin(x); }
 ANY_WIDTH float half_cos(float x) { return cos(x); }
 ANY_WIDTH float half_tan(float x) { return tan(x); }
 
+// A GPU's own are too rough near one to serve as half_ functions too.
+#define APART(name, parameters, arguments)                               \
+    ANY_WIDTH float native_##name parameters { return name arguments; } \
+    ANY_WIDTH float half_##name parameters { return name arguments; }
+
+APART(log, (float x), (x))
+APART(log2, (float x), (x))
+APART(log10, (float x), (x))
+APART(powr, (float x, float y), (x, y))
+
 #define NATIVE_AND_HALF(name) ANY_WIDTH SPELLED("native_" #name " half_" #name) float native_##name
 
 NATIVE_AND_HALF(exp10)(float x) { return exp10(x); }
-NATIVE_AND_HALF(log)(float x) { return log(x); }
-NATIVE_AND_HALF(log2)(float x) { return log2(x); }
-NATIVE_AND_HALF(log10)(float x) { return log10(x); }
-NATIVE_AND_HALF(powr)(float x, float y) { return powr(x, y); }
 NATIVE_AND_HALF(sqrt)(float x) { return SQRT(x); }
 NATIVE_AND_HALF(rsqrt)(float x) { return 1 / SQRT(x); }
 NATIVE_AND_HALF(recip)(float x) { return 1 / x; }

@@ -1,18 +1,20 @@
 //! What a kernel costs on a processor that need not be present. `docs/analyze.md` explains the figures.
 
+mod amd;
 mod cpu;
 mod flatten;
-mod gpu;
+mod nvidia;
 mod pressure;
-mod spaces;
 
 use std::fmt;
 use std::str::FromStr;
 
 use adamant_ir::{Isa, Module, SlotData};
-use adamant_llvm::{Chip, Llvm};
+use adamant_llvm::Chip;
 use serde::{Deserialize, Serialize};
 
+use crate::gpu::{GpuKernel, Sm};
+use crate::worker::{Loaded, Tool};
 use crate::{guarded, host_isa};
 
 /// The most variables that are named as a cause.
@@ -23,15 +25,26 @@ pub enum Target {
     /// With none, this machine's instruction set.
     Cpu(Option<Isa>),
     Amd(Chip),
+    Nvidia(Sm),
+}
+
+impl Target {
+    /// What makes its code.
+    pub fn tool(&self) -> Tool {
+        if matches!(self, Self::Nvidia(_)) { Tool::Nvidia } else { Tool::Llvm }
+    }
 }
 
 impl FromStr for Target {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
+        if text.starts_with("sm_") {
+            return text.parse().map(Self::Nvidia);
+        }
         let cpu = if text == "cpu" { Some(None) } else { text.parse().ok().map(Some) };
         cpu.map(Self::Cpu).or(text.parse().ok().map(Self::Amd)).ok_or(
-            "expected cpu, sse2, avx2, avx512, neon, or an AMD chip such as tahiti, verde or gfx1100",
+            "expected cpu, sse2, avx2, avx512, neon, or a chip such as tahiti, verde, gfx1100 or sm_90",
         )
     }
 }
@@ -42,6 +55,7 @@ impl fmt::Display for Target {
             Self::Cpu(None) => f.write_str("cpu"),
             Self::Cpu(Some(isa)) => isa.fmt(f),
             Self::Amd(chip) => chip.fmt(f),
+            Self::Nvidia(chip) => chip.fmt(f),
         }
     }
 }
@@ -101,15 +115,23 @@ struct Measured {
 }
 
 /// Analyses an extracted kernel. A process serves either CPUs or GPUs, but not both.
-pub(crate) fn analyze(llvm: &Llvm, kernel: &Module, target: &Target) -> Result<Analysis, String> {
+pub(crate) fn analyze(
+    tool: &Loaded,
+    extracted: &GpuKernel,
+    target: &Target,
+) -> Result<Analysis, String> {
+    let kernel = &extracted.module;
     let analyse = || {
         let Measured { figures, in_memory, assembly } = match target {
-            Target::Cpu(isa) => cpu::measure(llvm, kernel.clone(), isa.unwrap_or_else(host_isa)),
-            Target::Amd(chip) => gpu::measure(llvm, kernel.clone(), chip),
+            Target::Cpu(isa) => {
+                cpu::measure(tool.llvm()?, kernel.clone(), isa.unwrap_or_else(host_isa))
+            }
+            Target::Amd(chip) => amd::measure(tool.llvm()?, kernel.clone(), chip),
+            Target::Nvidia(chip) => nvidia::measure(tool.assembler()?, extracted, *chip),
         }?;
         let peak = (figures.spills > 0).then(|| pressure::peak(kernel, &in_memory)).flatten();
         // LLVM may yet have found registers for the small ones.
-        let is_costly = matches!(target, Target::Amd(_)) && figures.private_bytes > 0;
+        let is_costly = !matches!(target, Target::Cpu(_)) && figures.private_bytes > 0;
         let in_memory = if is_costly { largest(kernel, in_memory.iter()) } else { Vec::new() };
         Ok(Analysis { figures, peak, in_memory, assembly })
     };

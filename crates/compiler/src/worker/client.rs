@@ -9,12 +9,14 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use adamant_ir::{Isa, Module};
+use adamant_passes::gpu::GpuVariant;
 use adamant_passes::variant::Variant;
 use serde::de::DeserializeOwned;
 
-use super::linux;
 use super::protocol::{Greeting, Request, Task, receive, send};
+use super::{Tool, linux};
 use crate::analyze::{Analysis, Target};
+use crate::gpu::{GpuKernel, Sm};
 use crate::optimize::Optimized;
 
 /// How often a wait for the worker looks at the clock and asks whether it is still wanted.
@@ -53,15 +55,15 @@ pub enum WorkerError {
 pub struct Worker {
     socket: UnixStream,
     process: u32,
-    llvm: String,
+    tool: String,
     limits: Limits,
 }
 
 impl Worker {
-    /// Runs `program worker`, and waits until it has loaded LLVM.
-    pub fn start(program: &Path, limits: Limits) -> Result<Self, WorkerError> {
+    /// Runs `program worker`, and waits until it has loaded its tool.
+    pub fn start(program: &Path, tool: Tool, limits: Limits) -> Result<Self, WorkerError> {
         let shown = program.display();
-        let (socket, mut starter) = linux::spawn(program, TICK).map_err(|error| {
+        let (socket, mut starter) = linux::spawn(program, tool, TICK).map_err(|error| {
             WorkerError::Unavailable(format!("the compile worker {shown} cannot start: {error}"))
         })?;
         let greeting = receive(&mut Patient::new(&socket, limits.time, &|| true));
@@ -70,27 +72,33 @@ impl Worker {
             _ = starter.kill();
             _ = starter.wait();
         }
-        let Greeting { process, llvm } = greeting.map_err(|error| match error.kind() {
+        let Greeting { process, tool } = greeting.map_err(|error| match error.kind() {
             ErrorKind::InvalidData => WorkerError::Unavailable(format!(
                 "{shown} and this library come from different builds of Adamant"
             )),
             _ => classify(error),
         })?;
-        Ok(Self { socket, process, llvm: llvm.map_err(WorkerError::Unavailable)?, limits })
+        Ok(Self { socket, process, tool: tool.map_err(WorkerError::Unavailable)?, limits })
     }
 
     pub fn process_id(&self) -> u32 {
         self.process
     }
 
-    /// The name of the LLVM library in use.
-    pub fn llvm(&self) -> &str {
-        &self.llvm
+    /// The name of the library or program in use.
+    pub fn tool(&self) -> &str {
+        &self.tool
     }
 
     /// The one descriptor that the host holds, which the child of a `fork` should close.
     pub fn descriptor(&self) -> RawFd {
         self.socket.as_raw_fd()
+    }
+
+    /// For the child of a `fork`: closes its copy of the socket, and leaves the worker to its parent.
+    pub fn disown(self) {
+        linux::close_inherited(self.descriptor());
+        std::mem::forget(self);
     }
 
     /// Compiles an extracted kernel. A slow compile is given up once `is_wanted` is false.
@@ -101,22 +109,31 @@ impl Worker {
         isa: Isa,
         is_wanted: &dyn Fn() -> bool,
     ) -> Result<Optimized, WorkerError> {
-        self.ask(kernel, Task::Compile(Cow::Borrowed(variant), isa), is_wanted)
+        self.ask(Task::Compile(Cow::Borrowed(kernel), Cow::Borrowed(variant), isa), is_wanted)
+    }
+
+    /// Gives one cubin for all the kernels; none if one cannot be coarsened as its variant asks.
+    pub fn assemble(
+        &mut self,
+        kernels: &[(&GpuKernel, &GpuVariant)],
+        chip: Sm,
+        is_wanted: &dyn Fn() -> bool,
+    ) -> Result<Option<Vec<u8>>, WorkerError> {
+        let kernels = kernels.iter().map(|it| (Cow::Borrowed(it.0), Cow::Borrowed(it.1)));
+        self.ask(Task::Assemble(kernels.collect(), chip), is_wanted)
     }
 
     /// Analyses an extracted kernel. One target's settings would spoil the next one's figures.
-    pub fn analyze(mut self, kernel: &Module, target: &Target) -> Result<Analysis, WorkerError> {
-        self.ask(kernel, Task::Analyze(Cow::Borrowed(target)), &|| true)
+    pub fn analyze(mut self, kernel: &GpuKernel, target: &Target) -> Result<Analysis, WorkerError> {
+        self.ask(Task::Analyze(Cow::Borrowed(kernel), Cow::Borrowed(target)), &|| true)
     }
 
     fn ask<T: DeserializeOwned>(
         &mut self,
-        kernel: &Module,
         task: Task,
         is_wanted: &dyn Fn() -> bool,
     ) -> Result<T, WorkerError> {
-        let request =
-            Request { kernel: Cow::Borrowed(kernel), task, memory_limit: self.limits.memory };
+        let request = Request { task, memory_limit: self.limits.memory };
         let mut stream = Patient::new(&self.socket, self.limits.time, is_wanted);
         let reply =
             send(&mut stream, &request).and_then(|()| receive::<Result<T, String>>(&mut stream));

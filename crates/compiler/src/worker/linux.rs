@@ -10,6 +10,8 @@ use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 use std::{env, fs, io, thread};
 
+use super::Tool;
+
 /// Where the `adamant` command should be: beside the file that holds this code, or in the `bin` that
 /// goes with its `lib`. Cargo keeps a library that only tests use one folder down, in `deps`.
 pub fn find_program() -> io::Result<PathBuf> {
@@ -39,12 +41,13 @@ fn own_file() -> io::Result<PathBuf> {
 }
 
 /// Starts `program worker`. No call on the socket blocks for longer than `tick`.
-pub(super) fn spawn(program: &Path, tick: Duration) -> io::Result<(UnixStream, Child)> {
+pub(super) fn spawn(program: &Path, tool: Tool, tick: Duration) -> io::Result<(UnixStream, Child)> {
     let (ours, theirs) = UnixStream::pair()?;
     ours.set_read_timeout(Some(tick))?;
     ours.set_write_timeout(Some(tick))?;
     let mut command = Command::new(program);
-    command.arg("worker").stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null());
+    command.args(["worker", &tool.to_string()]);
+    command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null());
     Ok((ours, command.spawn()?))
 }
 
@@ -62,6 +65,12 @@ pub(super) fn kill_peer(socket: &UnixStream, process: u32) {
         // SAFETY: it takes no pointer.
         unsafe { libc::kill(process as libc::pid_t, libc::SIGKILL) };
     }
+}
+
+/// Its owner must never use or close it again.
+pub(super) fn close_inherited(socket: RawFd) {
+    // SAFETY: it takes no pointer.
+    unsafe { libc::close(socket) };
 }
 
 /// Continues in a process that is not the host's child and holds nothing of the host's but the

@@ -6,23 +6,24 @@ use std::borrow::Cow;
 use std::io::{self, Read, Write};
 
 use adamant_ir::{Isa, Module};
+use adamant_passes::gpu::GpuVariant;
 use adamant_passes::variant::Variant;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::analyze::Target;
+use crate::gpu::{GpuKernel, Sm};
 use crate::seal::{seal, unseal};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Greeting {
     pub process: u32,
-    /// The name of the LLVM in use, or why there is none.
-    pub llvm: Result<String, String>,
+    /// The name of the tool in use, or why there is none.
+    pub tool: Result<String, String>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Request<'a> {
-    pub kernel: Cow<'a, Module>,
     pub task: Task<'a>,
     pub memory_limit: u64,
 }
@@ -31,9 +32,11 @@ pub(super) struct Request<'a> {
 #[derive(Serialize, Deserialize)]
 pub(super) enum Task<'a> {
     /// Gives a [`crate::optimize::Optimized`].
-    Compile(Cow<'a, Variant>, Isa),
+    Compile(Cow<'a, Module>, Cow<'a, Variant>, Isa),
+    /// Gives what [`crate::gpu::cubin`] does.
+    Assemble(Vec<(Cow<'a, GpuKernel>, Cow<'a, GpuVariant>)>, Sm),
     /// Gives a [`crate::analyze::Analysis`].
-    Analyze(Cow<'a, Target>),
+    Analyze(Cow<'a, GpuKernel>, Cow<'a, Target>),
 }
 
 pub(super) fn send(stream: &mut impl Write, message: &impl Serialize) -> io::Result<()> {

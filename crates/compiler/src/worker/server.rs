@@ -4,19 +4,17 @@ use std::io;
 use std::os::unix::net::UnixStream;
 use std::process::{self, ExitCode};
 
-use adamant_llvm::Llvm;
-
-use super::linux;
 use super::protocol::{Greeting, Request, Task, receive, send};
+use super::{Loaded, Tool, linux};
 use crate::analyze::analyze;
-use crate::optimize;
+use crate::{gpu, optimize};
 
 /// The whole of the `worker` subcommand. The process must have only one thread so far.
-pub fn serve() -> ExitCode {
+pub fn serve(tool: Tool) -> ExitCode {
     match linux::detach() {
         Ok(socket) => {
             // An error here means that the host has gone.
-            _ = answer(socket);
+            _ = answer(socket, tool);
             ExitCode::SUCCESS
         }
         Err(error) => {
@@ -26,20 +24,29 @@ pub fn serve() -> ExitCode {
     }
 }
 
-fn answer(mut socket: UnixStream) -> io::Result<()> {
-    let llvm = Llvm::load();
+fn answer(mut socket: UnixStream, tool: Tool) -> io::Result<()> {
+    let loaded = Loaded::new(tool);
     linux::leave_folder()?;
-    let name = llvm.as_ref().map(|llvm| llvm.name().to_owned()).map_err(ToString::to_string);
-    send(&mut socket, &Greeting { process: process::id(), llvm: name })?;
-    let Ok(llvm) = llvm else { return Ok(()) };
+    let name = loaded.as_ref().map(|(_, name)| name.clone()).map_err(Clone::clone);
+    send(&mut socket, &Greeting { process: process::id(), tool: name })?;
+    let Ok((tool, _)) = loaded else { return Ok(()) };
+    if let Ok(assembler) = tool.assembler() {
+        assembler.warm_up();
+    }
     loop {
-        let Request { kernel, task, memory_limit } = receive(&mut socket)?;
+        let Request { task, memory_limit } = receive(&mut socket)?;
         linux::limit_memory(memory_limit);
         match task {
-            Task::Compile(variant, isa) => {
-                send(&mut socket, &optimize::object(&llvm, kernel.into_owned(), &variant, isa))
+            Task::Compile(kernel, variant, isa) => {
+                let compile = || optimize::object(tool.llvm()?, kernel.into_owned(), &variant, isa);
+                send(&mut socket, &compile())
             }
-            Task::Analyze(target) => send(&mut socket, &analyze(&llvm, &kernel, &target)),
+            Task::Assemble(kernels, chip) => {
+                let kernels: Vec<_> = kernels.iter().map(|it| (&*it.0, &*it.1)).collect();
+                let assemble = || gpu::cubin(tool.assembler()?, &kernels, chip);
+                send(&mut socket, &assemble())
+            }
+            Task::Analyze(kernel, target) => send(&mut socket, &analyze(&tool, &kernel, &target)),
         }?;
     }
 }

@@ -13,7 +13,7 @@ use adamant_passes::vectorise::Packing;
 
 use crate::description::MAX_THREAD_BYTES;
 use crate::linux::{self, Executable};
-use crate::printf;
+use adamant_device::printf;
 
 /// One variant of one kernel, from either back end.
 pub(crate) struct Code {

@@ -5,13 +5,11 @@ mod fault;
 mod machine;
 mod mapping;
 pub(crate) mod perf;
-mod stdio;
 mod thread;
 
 pub(crate) use fault::{Fault, is_private, run_catching_faults};
 pub(crate) use machine::Machine;
 pub(crate) use mapping::{Executable, Mapping};
-pub(crate) use stdio::{Printable, format_one, write_standard_output};
 pub(crate) use thread::spawn;
 
 /// Closes a descriptor whose owner did not survive a `fork`.

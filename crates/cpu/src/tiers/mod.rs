@@ -18,17 +18,18 @@ use adamant_passes::variant::Variant;
 use adamant_runtime::log::explain;
 use adamant_runtime::sync::Mutex;
 
+use adamant_device::Settings;
+use adamant_device::arguments::Integers;
 use optimizer::Version;
 pub(crate) use optimizer::{Optimizer, Sign};
 use policy::Budget;
 pub(crate) use race::Race;
-pub(crate) use tuning::Integers;
 use tuning::{Family, Pick};
 
 use crate::Tier;
 use crate::code::Code;
 use crate::grid::Grid;
-use crate::settings::{Planning, Specialize};
+use adamant_device::{Planning, Specialize};
 
 pub(crate) struct Tiers {
     optimizer: &'static Optimizer,
@@ -74,6 +75,10 @@ impl Tiers {
             baseline_nanos: AtomicU64::new(0),
             pace: AtomicU64::new(0),
         }
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.optimizer.settings
     }
 
     pub fn forced(&self) -> Option<Tier> {

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use adamant_compiler::cache::{self, Cache, KernelHash, Key};
 use adamant_compiler::guarded;
 use adamant_compiler::optimize::Optimized;
-use adamant_compiler::worker::{self, Worker, WorkerError};
+use adamant_compiler::worker::{self, Tool, Worker, WorkerError};
 use adamant_ir::Module;
 use adamant_passes::plan::{Change, Plan, Planned};
 use adamant_passes::variant::Variant;
@@ -136,7 +136,7 @@ impl Optimizer {
             Ok(()) => Ok(cache.folder().to_owned()),
             Err(error) => Err(format!("{} is not used: {error}", cache.folder().display())),
         };
-        let llvm = self.start_worker().map(|worker| worker.llvm().to_owned());
+        let llvm = self.start_worker().map(|worker| worker.tool().to_owned());
         Status {
             settings: self.settings.clone(),
             llvm: llvm.map_err(|error| error.to_string()),
@@ -264,7 +264,7 @@ impl Optimizer {
         let program = program.map_err(|error| {
             WorkerError::Unavailable(format!("the compile worker cannot be found: {error}"))
         })?;
-        Worker::start(&program, self.settings.worker_limits)
+        Worker::start(&program, Tool::Llvm, self.settings.worker_limits)
     }
 
     fn serve(&self, mut seat: Seat) {
@@ -346,7 +346,7 @@ impl Optimizer {
                         _ = self.unavailable.set(error.to_string());
                     }
                 })?;
-                let (process, llvm) = (worker.process_id(), worker.llvm());
+                let (process, llvm) = (worker.process_id(), worker.tool());
                 explain("worker", &format_args!("process {process} started with {llvm}"));
                 seat.set(Some(worker)).expect("it was just set")
             }

@@ -5,11 +5,11 @@
 
 use std::sync::Arc;
 
+use adamant_device::arguments::Integers;
 use adamant_passes::plan::Change;
 use adamant_passes::variant::{Known, Variant};
 use adamant_runtime::log::explain;
 use adamant_runtime::sync::Mutex;
-use smallvec::SmallVec;
 
 use super::optimizer::{Optimizer, Version};
 use super::policy::{self, Budget};
@@ -21,9 +21,6 @@ const MOST_VALUES: usize = 12;
 const MOST_LINES: usize = 32;
 /// A rival must take under this share of the time.
 const WINNING_RATIO: f64 = 0.96;
-
-/// The index and the bits of integer arguments.
-pub(crate) type Integers = SmallVec<[(u32, u64); 8]>;
 
 /// The optimised versions for launches with the same facts.
 pub(super) struct Family {

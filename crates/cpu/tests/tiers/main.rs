@@ -19,7 +19,7 @@ use common::{Loaded, TRIPLE, line, pointer, settings};
 
 fn main() -> ExitCode {
     if env::args().nth(1).as_deref() == Some("worker") {
-        return worker::serve();
+        return worker::serve(worker::Tool::Llvm);
     }
     only_a_kernel_that_keeps_running_is_optimised();
     a_warm_cache_needs_no_worker();

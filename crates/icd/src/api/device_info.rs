@@ -156,9 +156,8 @@ pub fn clGetDeviceInfo(device: Arc<LogicalDevice>, name: cl_device_info, reply: 
         CL_DEVICE_HOST_UNIFIED_MEMORY => reply.bool(is_cpu),
         CL_DEVICE_ERROR_CORRECTION_SUPPORT => reply.bool(false),
         CL_DEVICE_SVM_CAPABILITIES => {
-            let coherent = has("__opencl_c_atomic_scope_all_devices");
-            let buffers = CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_BUFFER;
-            reply.ulong(buffers | if coherent { CL_DEVICE_SVM_ATOMICS } else { 0 })
+            let fine = CL_DEVICE_SVM_FINE_GRAIN_BUFFER | CL_DEVICE_SVM_ATOMICS;
+            reply.ulong(CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | if is_cpu { fine } else { 0 })
         }
         // Zero asks for no more than a type's natural alignment.
         CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT

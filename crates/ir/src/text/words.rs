@@ -20,6 +20,7 @@ pub(super) fn mnemonic(op: &Op, accessed: Option<Type>) -> String {
         Op::Binary(op) => op.to_string(),
         Op::Compare(op) => op.to_string(),
         Op::Cast(op) => op.to_string(),
+        Op::Native(op) => format!("native.{op}"),
         Op::Load(memory) => access("load", memory),
         Op::Store(memory) => access("store", memory),
         Op::Gather(memory) => access("gather", memory),
@@ -56,6 +57,7 @@ const PLAIN: &[(&str, Op)] = &[
     ("select", Op::Select),
     ("offset", Op::Offset),
     ("subgroupshuffle", Op::SubGroupShuffle),
+    ("activeshuffle", Op::ActiveShuffle),
     ("print", Op::Print),
     ("prefetch", Op::Prefetch),
     ("splat", Op::Splat),
@@ -89,6 +91,7 @@ pub(super) fn operation(word: &str, accessed: Option<Type>) -> Option<Op> {
         ["atomic", op, scope] => Op::Atomic(op.parse().ok()?, scope.parse().ok()?),
         ["compareexchange", scope] => Op::CompareExchange(scope.parse().ok()?),
         ["atomicload", scope] => Op::AtomicLoad(scope.parse().ok()?),
+        ["native", op] => Op::Native(op.parse().ok()?),
         ["fence", scope] => Op::Fence(scope.parse().ok()?),
         ["inspace", space] => Op::InSpace(space.parse().ok()?),
         ["query", query, axis] => Op::Query(query.parse().ok()?, axis.parse().ok()?),
@@ -133,8 +136,9 @@ pub(super) fn implied_type(
     sibling: Option<Type>,
 ) -> Option<Type> {
     match (op, index) {
+        (Op::Native(_), _) => result,
         (Op::Select, 0) => Some(Type::BOOL),
-        (Op::Extract | Op::Insert | Op::SubGroupShuffle, 1) => Some(Type::I32),
+        (Op::Extract | Op::Insert | Op::SubGroupShuffle | Op::ActiveShuffle, 1) => Some(Type::I32),
         (Op::Offset, 1) => Some(Type::I64.with_lanes(result?.lanes)),
         (Op::Splat, 0) | (Op::Insert, 2) => Some(result?.lane()),
         (Op::Unary(_) | Op::Binary(_) | Op::Fma | Op::Select | Op::Offset | Op::Insert, _)

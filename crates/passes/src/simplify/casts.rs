@@ -59,7 +59,8 @@ impl Folder<'_> {
             let Op::Cast(op @ (CastOp::ZExt | CastOp::SExt)) = inst.op else { return None };
             Some((op, self.ty(inst.args[0]))).filter(|(_, ty)| ty.is_int() && ty.bits() < 32)
         };
-        let (op, ty) = values.into_iter().find_map(extension)?;
+        let (op, ty) =
+            values.into_iter().find_map(extension).filter(|_| !self.settings.keeps_words)?;
         let fits = |value| match self.function.as_const(value) {
             Some(bits) if op == CastOp::ZExt => bits <= ty.ones(),
             Some(_) => self.bounds(value).fits(ty),
@@ -131,6 +132,7 @@ impl Folder<'_> {
         };
         let result = Bounds::of_result(&Op::Binary(op), ty, ty, &bounds);
         gains
+            && !self.settings.keeps_words
             && result.is_some_and(|result| {
                 bounds.into_iter().fold(result, Bounds::union).fits(Type::I16)
             })
@@ -138,6 +140,7 @@ impl Folder<'_> {
 
     /// Undoes C's promotion of operands, where only the low bits of the result are wanted.
     fn narrow_arithmetic(&mut self, wide: Value, to: Type) -> Option<Value> {
+        (to.bits() >= 32 || !self.settings.keeps_words).then_some(())?;
         let inst = self.function.producer(wide).filter(|_| self.was_promoted(wide, to, 3))?;
         let (&Op::Binary(op), &[a, b]) = (&inst.op, &inst.args[..]) else { return None };
         let [a, b] = [a, b].map(|operand| self.cast(CastOp::Trunc, operand, to));

@@ -47,6 +47,8 @@ pub struct Settings<'a> {
     pub unrolls_eagerly: bool,
     /// Leave no offset of 32 bits.
     pub widens_offsets: bool,
+    /// Do no arithmetic in fewer than 32 bits that the source does not.
+    pub keeps_words: bool,
 }
 
 /// What was met on the way.

@@ -5,6 +5,7 @@ use super::ImageFormat;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DeviceKind {
     Cpu,
+    /// It has memory of its own, which the host cannot address.
     Gpu,
 }
 

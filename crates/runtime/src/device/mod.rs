@@ -5,7 +5,7 @@
 //!
 //! Memory is named by 64-bit addresses, in one space that the host and all devices share out. Each
 //! address that the runtime passes lies in a live [`Allocation`] or in memory that the application
-//! has lent, and stays valid until the call returns.
+//! has lent, and stays valid until the work is done. A GPU's kernels get only its own allocations.
 
 mod checking;
 mod description;
@@ -42,6 +42,24 @@ pub trait Device: Send + Sync {
     /// Allocates `size` bytes, which is not zero, aligned to `alignment`, which is a power of two
     /// and at least [`BASE_ALIGNMENT`]. Their contents are unspecified.
     fn allocate(&self, size: u64, alignment: u64) -> Result<Box<dyn Allocation>, DeviceError>;
+
+    /// Memory that the host can address. If it is pinned, a GPU copies to and from it fastest.
+    fn allocate_on_host(
+        &self,
+        size: u64,
+        _pinned: bool,
+    ) -> Result<Box<dyn Allocation>, DeviceError> {
+        self.allocate(size, BASE_ALIGNMENT)
+    }
+
+    /// Memory that the host and every device can address, though not at the same time.
+    fn allocate_shared(
+        &self,
+        size: u64,
+        alignment: u64,
+    ) -> Result<Box<dyn Allocation>, DeviceError> {
+        self.allocate(size, alignment)
+    }
 
     /// Gives an executable program its variables, and makes it ready to hand out kernels. An error
     /// is text for the build log.
@@ -81,15 +99,29 @@ pub trait LoadedProgram: Send + Sync {
 pub trait LoadedKernel: Any + Send + Sync {
     fn info(&self) -> &KernelInfo;
 
+    /// The largest group that a launch may have, which may be more than the kernel reports.
+    fn largest_group(&self) -> u64 {
+        self.info().max_group_size
+    }
+
     /// The local size that the kernel sees in a launch that gives none, on so many compute units.
     fn choose_local(&self, global: [u64; 3], compute_units: u32) -> [u64; 3];
 }
 
 /// Carries out one queue's commands, and is the place for whatever they reuse.
 ///
-/// Each call returns when its work is done. Calls come from any thread, the application's own among
-/// them, and several streams may be busy at once.
+/// Each call returns when its work is done, unless the stream has a [`Pipeline`]. Calls come from any
+/// thread, the application's own among them, and several streams may be busy at once.
 pub trait Stream: Send {
+    fn pipeline(&mut self) -> Option<&mut dyn Pipeline> {
+        None
+    }
+
+    /// Waits until all its work is done.
+    fn finish(&mut self) -> Result<(), DeviceError> {
+        Ok(())
+    }
+
     /// Copies `size[2]` slices of `size[1]` rows of `size[0]` bytes. No size is zero, and no byte
     /// is both read and written.
     fn copy(&mut self, from: Strided, to: Strided, size: [u64; 3]) -> Result<(), DeviceError>;
@@ -107,4 +139,17 @@ pub trait Stream: Send {
         range: &NdRange,
         arguments: &[Argument],
     ) -> Result<(), DeviceError>;
+}
+
+/// How to follow a stream whose calls only start their work, which it then does in order.
+pub trait Pipeline {
+    /// Has the next mark measure the time from here.
+    fn start_timer(&mut self) -> Result<(), DeviceError>;
+
+    /// Marks the end of the work so far.
+    fn mark(&mut self) -> Result<(), DeviceError>;
+
+    /// If the oldest mark has been reached, removes it and gives the nanoseconds that it measured.
+    /// An error removes all marks.
+    fn pass_mark(&mut self) -> Result<Option<u64>, DeviceError>;
 }

@@ -23,6 +23,11 @@ impl Strided {
     pub fn row(&self, y: u64, z: u64) -> u64 {
         self.address + y * self.row_pitch + z * self.slice_pitch
     }
+
+    /// From the first byte to the last of a box that has rows and slices.
+    pub fn span(&self, [width, rows, slices]: [u64; 3]) -> Range<u64> {
+        self.address..self.row(rows - 1, slices - 1) + width
+    }
 }
 
 /// The work-items of a launch. Axes past `dimensions` have size one and offset zero. No size is
@@ -61,4 +66,24 @@ pub enum Argument {
     },
     /// The bits of [`adamant_ir::image::sampler`].
     Sampler(u32),
+}
+
+impl Argument {
+    /// The addresses of the memory that it gives a kernel.
+    pub fn object(&self) -> Option<&Range<u64>> {
+        match self {
+            Self::Pointer { object, .. } | Self::Image { object, .. } => Some(object),
+            Self::Local(_) | Self::Value(_) | Self::Sampler(_) => None,
+        }
+    }
+
+    /// The same argument, for a copy of its object that starts at this address.
+    pub(crate) fn move_to(&mut self, start: u64) {
+        if let Self::Pointer { address, object }
+        | Self::Image { descriptor: ImageDescriptor { data: address, .. }, object } = self
+        {
+            *object = start..start + (object.end - object.start);
+            *address = start;
+        }
+    }
 }

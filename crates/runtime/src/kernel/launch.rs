@@ -2,10 +2,13 @@
 
 use std::sync::Arc;
 
+use adamant_ir::{Access, ArgKind, Space};
 use opencl_sys::*;
+use smallvec::SmallVec;
 
 use super::{Binding, Kernel};
 use crate::device::{Argument, Description, NdRange, Restriction, Stream};
+use crate::memory::Usage;
 use crate::program::EntryPoint;
 use crate::queue::{Action, Objects};
 use crate::{Enqueue, Event, Queue, Result, ensure, error};
@@ -75,7 +78,7 @@ impl LaunchSize<'_> {
                     local == required && local[self.global.len()..].iter().all(|&n| n == 1);
                 ensure!(matches, CL_INVALID_WORK_GROUP_SIZE, "the local size must be {required:?}");
             }
-            let limit = entry.loaded()?.info().max_group_size;
+            let limit = entry.loaded()?.largest_group();
             ensure!(
                 (1..=limit).contains(&items),
                 CL_INVALID_WORK_GROUP_SIZE,
@@ -140,7 +143,7 @@ impl Enqueue {
     }
 
     fn launch_as(
-        self,
+        mut self,
         kind: cl_command_type,
         kernel: &Kernel,
         size: LaunchSize,
@@ -150,6 +153,7 @@ impl Enqueue {
 
         // Declared first, so that on an error it is dropped after the lock.
         let mut objects = Objects::new();
+        let mut object_arguments = SmallVec::<[usize; 8]>::new();
         let (mut restrictions, is_checked) = (Vec::new(), device.is_checked());
         let arguments = kernel.arguments.lock();
         for (binding, index) in arguments.bindings.iter().zip(0..) {
@@ -159,6 +163,7 @@ impl Enqueue {
                 Binding::Value => {}
                 Binding::Object(object) => {
                     objects.push(object.upgrade().ok_or_else(|| invalid("has been released"))?);
+                    object_arguments.push(index as usize);
                     if is_checked {
                         restrictions
                             .extend(objects[objects.len() - 1].restrictions(index as usize));
@@ -166,7 +171,7 @@ impl Enqueue {
                 }
             }
         }
-        let (values, local_arguments) = (arguments.values.clone(), arguments.local_bytes());
+        let (mut values, local_arguments) = (arguments.values.clone(), arguments.local_bytes());
         drop(arguments);
 
         let Some(range) = size.resolve(entry, device.description())? else {
@@ -179,6 +184,22 @@ impl Enqueue {
             CL_OUT_OF_RESOURCES,
             "{needed} bytes of local memory exceed {limit}"
         );
+        for (object, index) in objects.iter().zip(object_arguments) {
+            let kind = entry.signature().args[index].kind;
+            let only_reads = matches!(
+                kind,
+                ArgKind::Pointer(Space::Constant) | ArgKind::Image(_, Access::ReadOnly)
+            );
+            let usage = if only_reads || !object.flags.kernels_write() {
+                Usage::Read
+            } else {
+                Usage::Update
+            };
+            let address = self.reach(object, object.addresses(), usage)?;
+            if address != object.address() {
+                Arc::make_mut(&mut values)[index].move_to(address);
+            }
+        }
         let launch = Launch { entry: entry.clone(), range, arguments: values, restrictions };
         self.submit(kind, Action::Launch(launch), objects)
     }

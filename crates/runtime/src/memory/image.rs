@@ -8,7 +8,7 @@ use opencl_sys::*;
 use strum::FromRepr;
 
 use super::{Flags, Memory, Rectangle, Storage};
-use crate::device::{BASE_ALIGNMENT, ChannelOrder, ImageFormat, ImageLimits, Strided};
+use crate::device::{ChannelOrder, ImageFormat, ImageLimits, Strided};
 use crate::{Context, Result, ensure, error};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, FromRepr)]
@@ -279,7 +279,7 @@ impl Memory {
             let image = Image::packed(image_type, format, extent);
             let (size, limit) = (image.size(), context.limit(|device| device.max_allocation));
             ensure!(size <= limit, CL_MEM_OBJECT_ALLOCATION_FAILURE, "{size} bytes exceed {limit}");
-            (image, Storage::Own(context.allocate(size, BASE_ALIGNMENT)?))
+            (image, Storage::allocate(context, flags, size)?)
         };
         let blank = Self::new(context, flags, storage, image.size());
         let memory = Self { image: Some(image), properties, ..blank };

@@ -1,14 +1,16 @@
 //! Memory objects: buffers, sub-buffers and images.
 //!
-//! An object has one copy of its bytes, which the host and every device of its context can address.
-//! So memory that the application lends is used in place, and mapping copies nothing.
+//! Without a GPU in its context, an object has one copy of its bytes. So memory that the application
+//! lends is used in place, and mapping copies nothing. With one, it has [`replicas`].
 
 mod color;
 mod flags;
 mod image;
 mod region;
+mod replicas;
 mod restrictions;
 mod transfer;
+mod validity;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -19,6 +21,8 @@ use opencl_sys::*;
 pub(crate) use self::flags::{Flags, check_map_flags, check_migration_flags};
 pub use self::image::{Image, ImageRequest, ImageType, Texels, supported_formats};
 pub use self::region::Rectangle;
+use self::replicas::Replicas;
+pub(crate) use self::replicas::{Need, Place, Usage};
 pub use self::transfer::ImageMapping;
 pub(crate) use self::transfer::check_pattern;
 use crate::device::{Allocation, BASE_ALIGNMENT, Strided};
@@ -39,20 +43,29 @@ pub struct Memory {
     pub image: Option<Image>,
     /// The property list that it was made with, kept for queries.
     pub properties: Vec<cl_mem_properties>,
-    /// How many times each address is mapped.
-    mappings: Mutex<BTreeMap<u64, u32>>,
+    /// A view has none of its own.
+    replicas: Option<Replicas>,
+    /// For each time that an address is mapped: the object's addresses that the host may write.
+    mappings: Mutex<BTreeMap<u64, Vec<Range<u64>>>>,
     /// Kept only for a checked device.
     mapped: Mutex<restrictions::Mapped>,
 }
 
 enum Storage {
-    Own(Box<dyn Allocation>),
+    Own(Box<dyn Allocation>, Place),
     /// The application's memory at this address.
     Lent(u64),
     View {
         parent: Arc<Memory>,
         offset: u64,
     },
+}
+
+impl Storage {
+    fn allocate(context: &Context, flags: Flags, size: u64) -> Result<Self> {
+        let (allocation, place) = context.allocate_first(flags.bits(), size)?;
+        Ok(Self::Own(allocation, place))
+    }
 }
 
 impl Context {
@@ -80,7 +93,7 @@ impl Memory {
             ensure!(fits, CL_INVALID_BUFFER_SIZE, "the buffer overruns its SVM allocation");
             Storage::Lent(host)
         } else {
-            Storage::Own(context.allocate(size, BASE_ALIGNMENT)?)
+            Storage::allocate(context, flags, size)?
         };
         let buffer = Self { properties, ..Self::new(context, flags, storage, size) };
         buffer.initialize(Strided::linear(host), Strided::linear(buffer.address), [size, 1, 1])?;
@@ -108,11 +121,12 @@ impl Memory {
     }
 
     fn new(context: &Arc<Context>, flags: Flags, storage: Storage, size: u64) -> Self {
-        let address = match &storage {
-            Storage::Own(allocation) => allocation.address(),
-            Storage::Lent(address) => *address,
-            Storage::View { parent, offset } => parent.address + offset,
+        let (address, place) = match &storage {
+            Storage::Own(allocation, place) => (allocation.address(), Some(*place)),
+            Storage::Lent(address) => (*address, Some(Place::HOST)),
+            Storage::View { parent, offset } => (parent.address + offset, None),
         };
+        let is_filled = flags.has(CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR);
         Self {
             header: Header::new(),
             destructors: Destructors::default(),
@@ -123,6 +137,7 @@ impl Memory {
             size,
             image: None,
             properties: Vec::new(),
+            replicas: place.and_then(|place| Replicas::new(context, place, address, is_filled)),
             mappings: Mutex::default(),
             mapped: Mutex::default(),
         }
@@ -131,7 +146,9 @@ impl Memory {
     /// Copies a new object's contents from the host, if its flags ask for that.
     fn initialize(&self, from: Strided, to: Strided, size: [u64; 3]) -> Result {
         if self.flags.has(CL_MEM_COPY_HOST_PTR) {
-            self.context.home().open_stream()?.copy(from, to, size)?;
+            let mut stream = self.context.home().open_stream()?;
+            stream.copy(from, to, size)?;
+            stream.finish()?;
         }
         Ok(())
     }
@@ -144,8 +161,12 @@ impl Memory {
     pub fn parent(&self) -> Option<(&Arc<Self>, u64)> {
         match &self.storage {
             Storage::View { parent, offset } => Some((parent, *offset)),
-            Storage::Own(_) | Storage::Lent(_) => None,
+            Storage::Own(..) | Storage::Lent(_) => None,
         }
+    }
+
+    fn root(self: &Arc<Self>) -> &Arc<Self> {
+        self.parent().map_or(self, |(parent, _)| parent.root())
     }
 
     /// The address of its bytes, if they are the application's.
@@ -158,7 +179,7 @@ impl Memory {
     }
 
     pub fn map_count(&self) -> u32 {
-        self.mappings.lock().values().sum()
+        self.mappings.lock().values().map(|times| times.len() as u32).sum()
     }
 
     pub fn on_destroy(&self, callback: impl FnOnce() + Send + 'static) {
@@ -193,19 +214,17 @@ impl Memory {
         Ok(self.address + offset)
     }
 
-    fn add_mapping(&self, address: u64) {
-        *self.mappings.lock().entry(address).or_default() += 1;
+    fn add_mapping(&self, address: u64, writable: Range<u64>) {
+        self.mappings.lock().entry(address).or_default().push(writable);
     }
 
-    fn remove_mapping(&self, address: u64) -> Result {
+    /// Gives the addresses that the host may have written.
+    fn remove_mapping(&self, address: u64) -> Result<Range<u64>> {
         let mut mappings = self.mappings.lock();
-        match mappings.get_mut(&address) {
-            None => {
-                return Err(error!(CL_INVALID_VALUE, "the object is not mapped at {address:#x}"));
-            }
-            Some(1) => drop(mappings.remove(&address)),
-            Some(count) => *count -= 1,
-        }
-        Ok(())
+        let mut times = mappings.remove(&address).unwrap_or_default();
+        let missing = || error!(CL_INVALID_VALUE, "the object is not mapped at {address:#x}");
+        let writable = times.pop().ok_or_else(missing)?;
+        mappings.extend((!times.is_empty()).then_some((address, times)));
+        Ok(writable)
     }
 }

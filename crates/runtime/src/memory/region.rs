@@ -62,7 +62,7 @@ fn pitch(given: u64, least: u64, what: &str) -> Result<u64> {
 /// Whether two boxes of one size share a byte. The rows of each must ascend without overlapping.
 pub(super) fn overlap(first: Strided, second: Strided, size: [u64; 3]) -> bool {
     let [width, height, depth] = size;
-    let end = |side: Strided| side.row(height - 1, depth - 1) + width;
+    let end = |side: Strided| side.span(size).end;
     if size.contains(&0) || end(first) <= second.address || end(second) <= first.address {
         return false;
     }

@@ -1,6 +1,7 @@
 //! What a checked device is told of an object's flags and mappings.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use opencl_sys::*;
 
@@ -11,11 +12,7 @@ use crate::device::{Exposure, Restriction, Rule};
 pub(super) type Mapped = Vec<(Range<u64>, Rule)>;
 
 impl Memory {
-    fn root(&self) -> &Self {
-        self.parent().map_or(self, |(parent, _)| parent.root())
-    }
-
-    pub(super) fn note_mapping(&self, addresses: Range<u64>, flags: cl_map_flags) {
+    pub(super) fn note_mapping(self: &Arc<Self>, addresses: Range<u64>, flags: cl_map_flags) {
         let driver = &self.context.home().driver;
         if !driver.is_checked() {
             return;
@@ -26,7 +23,7 @@ impl Memory {
         self.root().mapped.lock().push((addresses, rule));
     }
 
-    pub(super) fn note_unmapping(&self, address: u64) {
+    pub(super) fn note_unmapping(self: &Arc<Self>, address: u64) {
         let mut mapped = self.root().mapped.lock();
         if let Some(index) = mapped.iter().rposition(|(addresses, _)| addresses.start == address) {
             // Again, since commands that were waiting at the first time have since had their turn.
@@ -42,7 +39,10 @@ impl Memory {
     }
 
     /// What a launch that is enqueued now must not do with this object as an argument.
-    pub(crate) fn restrictions(&self, argument: usize) -> impl Iterator<Item = Restriction> {
+    pub(crate) fn restrictions(
+        self: &Arc<Self>,
+        argument: usize,
+    ) -> impl Iterator<Item = Restriction> {
         let mut rules = self.root().mapped.lock().clone();
         rules.extend((!self.flags.kernels_write()).then(|| (self.addresses(), Rule::ReadOnly)));
         rules.extend((!self.flags.kernels_read()).then(|| (self.addresses(), Rule::WriteOnly)));

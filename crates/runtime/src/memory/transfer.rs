@@ -7,7 +7,7 @@ use opencl_sys::*;
 use smallvec::smallvec;
 
 use super::region::overlap;
-use super::{ImageType, Memory, Rectangle, Texels, check_migration_flags, color};
+use super::{ImageType, Memory, Place, Rectangle, Texels, Usage, check_migration_flags, color};
 use crate::device::Strided;
 use crate::queue::Action;
 use crate::{Enqueue, Event, Result, ensure};
@@ -102,8 +102,7 @@ impl Enqueue {
     ) -> Enqueued {
         let to = self.range(buffer, offset, size)?;
         check_pattern(pattern, offset, size)?;
-        let action = Action::fill(to.bytes, [size, 1, 1], pattern);
-        self.submit(CL_COMMAND_FILL_BUFFER, action, smallvec![buffer.clone()])
+        self.fill(CL_COMMAND_FILL_BUFFER, to, [size, 1, 1], pattern)
     }
 
     pub fn read_rect(
@@ -197,8 +196,7 @@ impl Enqueue {
     /// `color` is red, green, blue and alpha: the bits of floats or of integers, as the format needs.
     pub fn fill_image(self, image: &Arc<Memory>, texels: Texels, color: [u32; 4]) -> Enqueued {
         let (to, size) = self.texels(image, texels)?;
-        let action = Action::fill(to.bytes, size, &color::texel(image.as_image()?.format, color));
-        self.submit(CL_COMMAND_FILL_IMAGE, action, smallvec![image.clone()])
+        self.fill(CL_COMMAND_FILL_IMAGE, to, size, &color::texel(image.as_image()?.format, color))
     }
 
     pub fn map_buffer(
@@ -210,7 +208,7 @@ impl Enqueue {
     ) -> Result<(u64, Arc<Event>)> {
         let address = self.range(buffer, offset, size)?.bytes.address;
         ensure!(size > 0, CL_INVALID_VALUE, "the size is zero");
-        Ok((address, self.map(CL_COMMAND_MAP_BUFFER, buffer, flags, address..address + size)?))
+        self.map(CL_COMMAND_MAP_BUFFER, buffer, flags, address..address + size)
     }
 
     pub fn map_image(
@@ -219,43 +217,73 @@ impl Enqueue {
         flags: cl_map_flags,
         texels: Texels,
     ) -> Result<(ImageMapping, Arc<Event>)> {
-        let (Side { bytes, .. }, [width, rows, slices]) = self.texels(image, texels)?;
-        let Strided { address, row_pitch, slice_pitch } = bytes;
-        let end = bytes.row(rows - 1, slices - 1) + width;
+        let (Side { bytes, .. }, size) = self.texels(image, texels)?;
+        let Strided { row_pitch, slice_pitch, .. } = bytes;
         let slice_pitch = image.as_image()?.image_type.has_slices().then_some(slice_pitch);
-        let event = self.map(CL_COMMAND_MAP_IMAGE, image, flags, address..end)?;
+        let (address, event) = self.map(CL_COMMAND_MAP_IMAGE, image, flags, bytes.span(size))?;
         Ok((ImageMapping { address, row_pitch, slice_pitch }, event))
     }
 
-    pub fn unmap(self, object: &Arc<Memory>, address: u64) -> Enqueued {
+    pub fn unmap(mut self, object: &Arc<Memory>, address: u64) -> Enqueued {
         self.check_context(object)?;
-        object.remove_mapping(address)?;
+        let written = object.remove_mapping(address)?;
+        if !written.is_empty() {
+            self.reach_at(Place::HOST, object, written.clone(), Usage::Overwrite)?;
+            self.reach(object, written, Usage::Read)?;
+        }
         object.note_unmapping(address);
         self.submit(CL_COMMAND_UNMAP_MEM_OBJECT, Action::Nothing, smallvec![object.clone()])
     }
 
-    pub fn migrate(self, objects: &[Arc<Memory>], flags: cl_mem_migration_flags) -> Enqueued {
+    pub fn migrate(mut self, objects: &[Arc<Memory>], flags: cl_mem_migration_flags) -> Enqueued {
         ensure!(!objects.is_empty(), CL_INVALID_VALUE, "there is nothing to migrate");
         objects.iter().try_for_each(|object| self.check_context(object))?;
         check_migration_flags(flags)?;
+        let place =
+            if flags & CL_MIGRATE_MEM_OBJECT_HOST == 0 { self.queue.place } else { Place::HOST };
+        let keeps_contents = flags & CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED == 0;
+        let usage = if keeps_contents { Usage::Read } else { Usage::Overwrite };
+        for object in objects {
+            self.reach_at(place, object, object.addresses(), usage)?;
+        }
         self.submit(CL_COMMAND_MIGRATE_MEM_OBJECTS, Action::Nothing, objects.into())
     }
 
     fn map(
-        self,
+        mut self,
         kind: cl_command_type,
         object: &Arc<Memory>,
         flags: cl_map_flags,
         addresses: Range<u64>,
-    ) -> Enqueued {
+    ) -> Result<(u64, Arc<Event>)> {
         object.flags.check_host_access(flags)?;
+        // The gaps between an image's rows keep their contents.
+        let discards = flags == CL_MAP_WRITE_INVALIDATE_REGION && object.image.is_none();
+        let usage = if discards { Usage::Overwrite } else { Usage::Read };
+        let address = self.reach_at(Place::HOST, object, addresses.clone(), usage)?;
         let event = self.submit(kind, Action::Nothing, smallvec![object.clone()])?;
-        object.add_mapping(addresses.start);
+        object.add_mapping(address, if flags == CL_MAP_READ { 0..0 } else { addresses.clone() });
         object.note_mapping(addresses, flags);
-        Ok(event)
+        Ok((address, event))
     }
 
-    fn copy(self, kind: cl_command_type, from: Side, to: Side, size: [u64; 3]) -> Enqueued {
+    /// Where the queue's device finds one side of a transfer.
+    fn reach_side(&mut self, side: Side, size: [u64; 3], is_written: bool) -> Result<Strided> {
+        let Some(object) = side.object else { return Ok(side.bytes) };
+        let usage = match size {
+            _ if !is_written => Usage::Read,
+            [_, 1, 1] => Usage::Overwrite,
+            _ => Usage::Update,
+        };
+        Ok(Strided { address: self.reach(object, side.bytes.span(size), usage)?, ..side.bytes })
+    }
+
+    fn fill(mut self, kind: cl_command_type, to: Side, size: [u64; 3], pattern: &[u8]) -> Enqueued {
+        let action = Action::fill(self.reach_side(to, size, true)?, size, pattern);
+        self.submit(kind, action, to.object.into_iter().cloned().collect())
+    }
+
+    fn copy(mut self, kind: cl_command_type, from: Side, to: Side, size: [u64; 3]) -> Enqueued {
         match (from.object, to.object) {
             (Some(source), None) => source.flags.check_host_access(CL_MAP_READ)?,
             (None, Some(destination)) => destination.flags.check_host_access(CL_MAP_WRITE)?,
@@ -265,7 +293,8 @@ impl Enqueue {
             }
         }
         let objects = from.object.into_iter().chain(to.object).cloned().collect();
-        self.submit(kind, Action::copy(from.bytes, to.bytes, size), objects)
+        let (from, to) = (self.reach_side(from, size, false)?, self.reach_side(to, size, true)?);
+        self.submit(kind, Action::copy(from, to, size), objects)
     }
 
     fn check_context(&self, object: &Memory) -> Result {

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 use crate::device::{Stream, Strided};
 use crate::kernel::Launch;
+use crate::memory::Need;
 use crate::{Memory, Result, error};
 
 pub type Objects = SmallVec<[Arc<Memory>; 4]>;
@@ -33,13 +34,16 @@ impl Action {
         Self::Fill { to, size, pattern: SmallVec::from_slice(pattern) }
     }
 
-    fn perform(self, stream: &mut dyn Stream) -> Result {
+    fn perform(&mut self, stream: &mut dyn Stream) -> Result {
         match self {
             Self::Nothing => {}
-            Self::Copy { from, to, size } => stream.copy(from, to, size)?,
-            Self::Fill { to, size, pattern } => stream.fill(to, size, &pattern)?,
+            Self::Copy { from, to, size } => stream.copy(*from, *to, *size)?,
+            Self::Fill { to, size, pattern } => stream.fill(*to, *size, pattern)?,
             Self::Launch(launch) => launch.run(stream)?,
-            Self::Host(function) => function(),
+            Self::Host(function) => {
+                stream.finish()?;
+                std::mem::replace(function, Box::new(|| {}))();
+            }
         }
         Ok(())
     }
@@ -55,19 +59,22 @@ pub struct Scope {
 pub struct Work {
     pub kind: cl_command_type,
     pub action: Action,
-    pub objects: Objects,
+    pub _objects: Objects,
+    pub needs: Vec<Need>,
     pub scope: Scope,
 }
 
 impl Work {
     pub fn ordering(kind: cl_command_type, scope: Scope) -> Self {
-        Self { kind, action: Action::Nothing, objects: Objects::new(), scope }
+        Self { kind, action: Action::Nothing, _objects: Objects::new(), needs: Vec::new(), scope }
     }
 
-    /// Does the work and lets go of all that it used. A device's panic fails this command alone.
-    pub fn perform(self, stream: &mut dyn Stream) -> Result {
-        let outcome = catch_unwind(AssertUnwindSafe(|| self.action.perform(stream)));
-        drop(self.objects);
+    /// A device's panic fails this command alone. What the work uses lives until this is dropped.
+    pub fn perform(&mut self, stream: &mut dyn Stream) -> Result {
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            self.needs.iter().try_for_each(|need| need.meet(stream))?;
+            self.action.perform(stream)
+        }));
         outcome.map_err(|_| error!(CL_OUT_OF_RESOURCES, "the device met an internal error"))?
     }
 }

@@ -1,6 +1,7 @@
 //! Command queues.
 
 mod command;
+mod engine;
 mod schedule;
 
 use std::sync::Arc;
@@ -12,6 +13,7 @@ use opencl_sys::*;
 pub(crate) use self::command::{Action, Objects};
 use self::command::{Scope, Work};
 pub(crate) use self::schedule::{Progress, Schedule, Ticket};
+use crate::memory::{Need, Place, Usage};
 use crate::object::Header;
 use crate::{Context, Event, Events, LogicalDevice, Memory, Result, ensure};
 
@@ -23,6 +25,7 @@ pub struct Queue {
     /// The property list that it was made with, kept for queries.
     pub property_list: Vec<cl_queue_properties>,
     properties: AtomicU64,
+    pub(crate) place: Place,
     pub(crate) schedule: Arc<Schedule>,
 }
 
@@ -44,6 +47,7 @@ impl Queue {
             device: device.clone(),
             property_list,
             properties: properties.into(),
+            place: context.place_of(device),
             schedule: Schedule::new(device.open_stream()?, is_in_order(properties)),
         }))
     }
@@ -75,7 +79,7 @@ impl Queue {
             self.context.check_same(event.context(), "an event in the wait list")?;
         }
         wait_list.retain(|event| event.status() != CL_COMPLETE);
-        Ok(Enqueue { queue: self.clone(), wait_list, blocking: false })
+        Ok(Enqueue { queue: self.clone(), wait_list, blocking: false, needs: Vec::new() })
     }
 
     /// Commands run without this, but it starts them sooner.
@@ -118,6 +122,7 @@ pub struct Enqueue {
     pub(crate) queue: Arc<Queue>,
     wait_list: Events,
     blocking: bool,
+    pub(crate) needs: Vec<Need>,
 }
 
 impl Enqueue {
@@ -144,29 +149,31 @@ impl Enqueue {
 
     /// Runs a function on the host. `prepare` is given the address of each buffer.
     pub fn native_kernel<F: FnOnce() + Send + 'static>(
-        self,
+        mut self,
         buffers: &[Arc<Memory>],
         prepare: impl FnOnce(Vec<u64>) -> F,
     ) -> Result<Arc<Event>> {
         let is_cpu = self.queue.device.device_type() == CL_DEVICE_TYPE_CPU;
         ensure!(is_cpu, CL_INVALID_OPERATION, "only a CPU device runs native kernels");
         buffers.iter().try_for_each(|buffer| self.check_buffer(buffer))?;
-        let function = prepare(buffers.iter().map(|buffer| buffer.address()).collect());
+        let addresses = buffers.iter().map(|it| self.reach(it, it.addresses(), Usage::Update));
+        let function = prepare(addresses.collect::<Result<_>>()?);
         self.submit(CL_COMMAND_NATIVE_KERNEL, Action::Host(Box::new(function)), buffers.into())
     }
 
     /// `objects` are kept alive until the action is done.
     pub(crate) fn submit(
-        self,
+        mut self,
         kind: cl_command_type,
         action: Action,
         objects: Objects,
     ) -> Result<Arc<Event>> {
-        self.submit_work(Work { kind, action, objects, scope: Scope::default() })
+        let needs = std::mem::take(&mut self.needs);
+        self.submit_work(Work { kind, action, _objects: objects, needs, scope: Scope::default() })
     }
 
     fn submit_work(self, work: Work) -> Result<Arc<Event>> {
-        let Self { queue, wait_list, blocking } = self;
+        let Self { queue, wait_list, blocking, .. } = self;
         let (event, ticket) = queue.schedule.submit(&queue, work, wait_list, blocking);
         if blocking {
             event.wait();

@@ -7,15 +7,17 @@
 //! waits takes the stream itself. The queue's own thread, the *worker*, is there for commands that
 //! nobody waits for. While the queue is in use it naps, so that submitting needs no system call, and
 //! takes over a line that has not moved for a whole nap. When the queue falls quiet it sleeps.
+//!
+//! A pipelined stream only starts commands. Whoever runs the line also looks at how far it has got,
+//! and then gives it back, so a waiter watches for the end itself and the worker does once a nap.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
-use opencl_sys::*;
-
 use super::Queue;
 use super::command::Work;
+use super::engine::{Command, Engine};
 use crate::device::Stream;
 use crate::sync::{Condvar, Guard, Mutex};
 use crate::{Error, Event, Events};
@@ -24,6 +26,9 @@ const NAP: Duration = Duration::from_micros(100);
 
 /// A first launch is compiled by whoever runs it, and a thread that is already warm does so sooner.
 const FIRST_NAP: Duration = Duration::from_millis(1);
+
+/// A line that never empties still has its events finished.
+const STARTS_BETWEEN_LOOKS: u64 = 64;
 
 const QUIET_NAPS_BEFORE_SLEEP: u32 = 10;
 
@@ -37,6 +42,7 @@ pub struct Schedule {
     state: Mutex<State>,
     /// What the worker naps and sleeps on.
     alarm: Condvar,
+    is_pipelined: bool,
 }
 
 struct State {
@@ -44,7 +50,7 @@ struct State {
     line: VecDeque<Command>,
     parked: BTreeMap<Ticket, Parked>,
     /// Gone while a thread is running the line.
-    stream: Option<Box<dyn Stream>>,
+    stream: Option<Engine>,
     submitted: u64,
     started: u64,
     /// The latest command that follows all earlier ones, and the latest that holds all later ones.
@@ -65,14 +71,6 @@ enum Worker {
     Awake,
 }
 
-struct Command {
-    ticket: Ticket,
-    event: Arc<Event>,
-    work: Work,
-    /// If one of these fails, so does the command.
-    wait_list: Events,
-}
-
 struct Parked {
     command: Command,
     /// The events that will call [`Schedule::satisfy`], and how many have yet to.
@@ -87,11 +85,13 @@ pub enum Progress {
     Needs(Arc<Event>),
     /// Another thread will get there.
     InOtherHands,
+    /// The device will, and someone must keep looking.
+    Underway,
 }
 
 impl State {
     fn can_run(&self) -> bool {
-        self.stream.is_some() && !self.line.is_empty()
+        self.stream.as_ref().is_some_and(|engine| engine.is_busy() || !self.line.is_empty())
     }
 
     /// Whether the order of the line is enough to put a new command after this event.
@@ -119,12 +119,13 @@ impl State {
 }
 
 impl Schedule {
-    pub(super) fn new(stream: Box<dyn Stream>, in_order: bool) -> Arc<Self> {
+    pub(super) fn new(mut stream: Box<dyn Stream>, in_order: bool) -> Arc<Self> {
+        let is_pipelined = stream.pipeline().is_some();
         let state = State {
             in_order,
             line: VecDeque::new(),
             parked: BTreeMap::new(),
-            stream: Some(stream),
+            stream: Some(Engine::new(stream)),
             submitted: 0,
             started: 0,
             last_marker: 0,
@@ -134,7 +135,7 @@ impl Schedule {
             closed: false,
             failure: None,
         };
-        Arc::new(Self { state: Mutex::new(state), alarm: Condvar::default() })
+        Arc::new(Self { state: Mutex::new(state), alarm: Condvar::default(), is_pipelined })
     }
 
     /// Adds a command. `attended` promises that the caller is about to wait for it.
@@ -204,7 +205,10 @@ impl Schedule {
         };
         let needed =
             obstacle.and_then(|parked| parked.awaited.iter().rfind(|it| !it.is_finished()));
-        needed.cloned().map_or(Progress::InOtherHands, Progress::Needs)
+        let otherwise = if self.is_pipelined { Progress::Underway } else { Progress::InOtherHands };
+        let progress = needed.cloned().map_or(otherwise, Progress::Needs);
+        self.attend(state);
+        progress
     }
 
     /// Has the worker take the line now, because the application will not be running it.
@@ -218,7 +222,7 @@ impl Schedule {
 
     pub(super) fn is_idle(&self) -> bool {
         let state = self.state.lock();
-        state.started == state.submitted && state.stream.is_some()
+        state.started == state.submitted && state.stream.as_ref().is_some_and(|it| !it.is_busy())
     }
 
     pub fn take_failure(&self, wanted: impl FnOnce(Ticket) -> bool) -> Option<Error> {
@@ -293,36 +297,27 @@ impl Schedule {
         mut state: Guard<'a, State>,
         goal: Option<&Event>,
     ) -> Guard<'a, State> {
-        let Some(mut stream) = state.stream.take() else { return state };
-        while !goal.is_some_and(Event::is_finished)
-            && let Some(command) = state.line.pop_front()
-        {
-            state.started += 1;
+        let Some(mut engine) = state.stream.take() else { return state };
+        let failures = |ticket, error| _ = self.state.lock().failure.get_or_insert((ticket, error));
+        while !goal.is_some_and(Event::is_finished) {
+            let command = state.line.pop_front();
+            if command.is_none() && !engine.is_busy() {
+                break;
+            }
+            state.started += u64::from(command.is_some());
+            let looks = command.is_none() || state.started.is_multiple_of(STARTS_BETWEEN_LOOKS);
             drop(state);
-            self.run(command, &mut *stream);
+            command.into_iter().for_each(|command| engine.start(command, &failures));
+            if looks {
+                engine.retire(&failures);
+            }
             state = self.state.lock();
+            if looks && state.line.is_empty() {
+                break;
+            }
         }
-        state.stream = Some(stream);
+        state.stream = Some(engine);
         state.urgent &= !state.line.is_empty();
         state
-    }
-
-    fn run(&self, Command { ticket, event, work, wait_list }: Command, stream: &mut dyn Stream) {
-        let status = if wait_list.into_iter().any(|event| event.status() < 0) {
-            drop(work);
-            CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
-        } else {
-            event.advance(CL_RUNNING);
-            match work.perform(stream) {
-                Ok(()) => CL_COMPLETE,
-                Err(error) => {
-                    (event.context().reporter)(&error);
-                    let code = error.code;
-                    self.state.lock().failure.get_or_insert((ticket, error));
-                    code
-                }
-            }
-        };
-        event.advance(status);
     }
 }

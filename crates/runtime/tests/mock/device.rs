@@ -2,8 +2,8 @@
 
 use std::any::Any;
 use std::ops::Range;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex};
 
 use adamant_compiler::{Language, Program};
@@ -25,6 +25,10 @@ pub struct Machine {
     pub launches: Mutex<Vec<Launched>>,
     pub live_allocations: AtomicUsize,
     pub open_streams: AtomicUsize,
+    pub bytes_copied: AtomicU64,
+    /// Whether GPUs reach no mark, and whether they report an error instead.
+    pub is_paused: AtomicBool,
+    pub has_faulted: AtomicBool,
 }
 
 impl Machine {
@@ -41,10 +45,13 @@ impl Machine {
         self.memory.lock().unwrap()[address as usize..][..size as usize].to_vec()
     }
 
+    pub fn write(&self, address: u64, bytes: &[u8]) {
+        self.memory.lock().unwrap()[address as usize..][..bytes.len()].copy_from_slice(bytes);
+    }
+
     fn write_rows(&self, to: Strided, size: [u64; 3], row: impl Fn(u64, u64) -> Vec<u8>) {
         for (y, z) in (0..size[2]).flat_map(|z| (0..size[1]).map(move |y| (y, z))) {
-            let (start, bytes) = (to.row(y, z) as usize, row(y, z));
-            self.memory.lock().unwrap()[start..][..size[0] as usize].copy_from_slice(&bytes);
+            self.write(to.row(y, z), &row(y, z));
         }
     }
 }
@@ -55,6 +62,12 @@ pub struct MockDevice {
 }
 
 impl MockDevice {
+    pub fn gpu(machine: Arc<Machine>) -> Self {
+        let mut device = Self::new(machine);
+        device.description.kind = DeviceKind::Gpu;
+        device
+    }
+
     pub fn new(machine: Arc<Machine>) -> Self {
         let format = |order, writable| SupportedFormat {
             format: ImageFormat { order, channel_type: ChannelType::UnormInt8 },
@@ -122,7 +135,8 @@ impl Device for MockDevice {
 
     fn open_stream(&self, units: Range<u32>) -> Result<Box<dyn Stream>, DeviceError> {
         self.machine.open_streams.fetch_add(1, SeqCst);
-        Ok(Box::new(MockStream { machine: self.machine.clone(), units }))
+        let is_pipelined = self.description.kind == DeviceKind::Gpu;
+        Ok(Box::new(MockStream { machine: self.machine.clone(), units, is_pipelined, marks: 0 }))
     }
 
     fn after_fork(&self) {}
@@ -173,10 +187,38 @@ impl LoadedKernel for MockKernel {
 struct MockStream {
     machine: Arc<Machine>,
     units: Range<u32>,
+    is_pipelined: bool,
+    marks: u32,
+}
+
+impl Pipeline for MockStream {
+    fn start_timer(&mut self) -> Result<(), DeviceError> {
+        Ok(())
+    }
+
+    fn mark(&mut self) -> Result<(), DeviceError> {
+        self.marks += 1;
+        Ok(())
+    }
+
+    fn pass_mark(&mut self) -> Result<Option<u64>, DeviceError> {
+        if self.machine.has_faulted.load(SeqCst) {
+            self.marks = 0;
+            return Err(DeviceError::Failed("a kernel faulted".into()));
+        }
+        let is_reached = self.marks > 0 && !self.machine.is_paused.load(SeqCst);
+        self.marks -= u32::from(is_reached);
+        Ok(is_reached.then_some(0))
+    }
 }
 
 impl Stream for MockStream {
+    fn pipeline(&mut self) -> Option<&mut dyn Pipeline> {
+        if self.is_pipelined { Some(self) } else { None }
+    }
+
     fn copy(&mut self, from: Strided, to: Strided, size: [u64; 3]) -> Result<(), DeviceError> {
+        self.machine.bytes_copied.fetch_add(size.iter().product(), SeqCst);
         self.machine.write_rows(to, size, |y, z| self.machine.bytes(from.row(y, z), size[0]));
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! The runtime's rules and scheduling, on a mock device.
 
 mod device;
+mod gpus;
 mod memory;
 mod programs;
 mod scheduling;
@@ -28,8 +29,10 @@ struct Rig {
 impl Rig {
     fn new() -> Self {
         let machine = Arc::<Machine>::default();
-        let platform =
-            Platform::new([Arc::new(MockDevice::new(machine.clone())) as Arc<dyn Device>]);
+        let platform = Platform::new(
+            [Arc::new(MockDevice::new(machine.clone())) as Arc<dyn Device>],
+            Vec::new,
+        );
         let devices = platform.devices(CL_DEVICE_TYPE_DEFAULT).unwrap();
         let reports = Arc::<Mutex<Vec<Error>>>::default();
         let heard = reports.clone();

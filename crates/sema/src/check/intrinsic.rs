@@ -1,6 +1,8 @@
 //! The `__adamant_*` functions, by which the built-in library reaches single IR operations.
 
-use adamant_ir::{AtomicOp, BinaryOp, Fence, ImageField, MemoryScope, Op, Query, Space, UnaryOp};
+use adamant_ir::{
+    AtomicOp, BinaryOp, Fence, ImageField, MemoryScope, Native, Op, Query, Space, UnaryOp,
+};
 use adamant_syntax::{Span, ast};
 use strum::IntoEnumIterator;
 
@@ -136,8 +138,8 @@ impl Checker<'_> {
                 )
             }
             ("fence", &[index]) => (Op::Fence(scope(self, index)?), vec![], Type::Void),
-            ("shuffle", &[value, lane]) if self.ty(value).is_scalar() => (
-                Op::SubGroupShuffle,
+            ("shuffle" | "active_shuffle", &[value, lane]) if self.ty(value).is_scalar() => (
+                if name == "shuffle" { Op::SubGroupShuffle } else { Op::ActiveShuffle },
                 vec![value, self.assign_to(lane, Type::UINT, "an argument")?],
                 self.ty(value),
             ),
@@ -163,6 +165,13 @@ impl Checker<'_> {
                     self.assign_to(desired, ty, "an argument")?,
                 ];
                 (Op::CompareExchange(scope(self, index)?), operands, ty)
+            }
+            _ if let Some(op) = name.strip_prefix("native_").and_then(|word| word.parse().ok())
+                && values.len() == Native::operands(op) =>
+            {
+                let float = Type::Number(Number::Float);
+                let operands = values.iter().map(|&it| self.assign_to(it, float, "an argument"));
+                (Op::Native(op), operands.collect::<Checked<_>>()?, float)
             }
             (_, &[pointer, operand, index]) if let Some(word) = name.strip_prefix("atomic_") => {
                 let ty = self.atomic_type(pointer)?;

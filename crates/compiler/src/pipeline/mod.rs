@@ -1,4 +1,6 @@
-//! The pass lists: from one kernel's portable IR to a module that a CPU back end can translate.
+//! The pass lists: from one kernel's portable IR to a module that a back end can translate.
+
+mod gpu;
 
 use adamant_ir::link::prune;
 use adamant_ir::text::{Style, print_with};
@@ -28,6 +30,7 @@ use adamant_passes::variant::Variant;
 use adamant_passes::vectorise::{Packing, Scalar};
 use adamant_passes::{addresses, group, private, streaming};
 
+pub(crate) use self::gpu::lower_for_gpu;
 use crate::dump::Dump;
 
 const BASELINE_INLINING: Policy = Policy { largest_callee: 24, growth: 2_000 };
@@ -148,11 +151,12 @@ struct Pipeline<'a> {
     dump: Option<&'a mut Dump>,
     /// The tactics that would make a difference, or have made one.
     open: Vec<Tactic>,
+    keeps_words: bool,
 }
 
 impl<'a> Pipeline<'a> {
     fn new(module: Module, variant: &'a Variant, dump: Option<&'a mut Dump>) -> Self {
-        Self { module, variant: Some(variant), dump, open: Vec::new() }
+        Self { module, variant: Some(variant), dump, open: Vec::new(), keeps_words: false }
     }
 
     fn offer(&mut self, tactic: Tactic, matters: bool) {
@@ -208,6 +212,7 @@ impl<'a> Pipeline<'a> {
                 .variant
                 .is_some_and(|variant| variant.plan.uses(Tactic::UnrollMore)),
             widens_offsets: self.variant.is_none(),
+            keeps_words: self.keeps_words,
             ..Settings::default()
         }
     }

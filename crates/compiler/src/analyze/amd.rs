@@ -2,10 +2,11 @@
 
 use adamant_ir::{Function, Module, Op, Space};
 use adamant_llvm::{Chip, Llvm, emit_for_gpu, is_texture_function};
+use adamant_passes::gpu::spaces;
 use adamant_passes::traits::Traits;
 
 use super::flatten::{flatten, used_slots};
-use super::{Figures, Measured, spaces};
+use super::{Figures, Measured};
 
 pub fn measure(llvm: &Llvm, mut module: Module, chip: &Chip) -> Result<Measured, String> {
     lower(&mut module, chip);

@@ -1,13 +1,14 @@
 //! Replaces generic pointers by pointers into the space that they are known to have.
 //!
-//! The built-in library takes generic pointers under every version of the language, and the first
-//! GCN chips have none.
+//! The built-in library takes generic pointers under every version of the language, but they are
+//! slow on a GPU, and the first GCN chips have none.
 
 use adamant_ir::cfg::Cfg;
 use adamant_ir::{
     Builder, CastOp, Function, InstData, Op, SecondaryMap, Space, Type, Value, ValueDef, Values,
 };
-use adamant_passes::dead::remove_dead;
+
+use crate::dead::remove_dead;
 
 const GENERIC: Type = Type::ptr(Space::Generic);
 
@@ -133,35 +134,4 @@ fn infer(function: &Function, cfg: &Cfg) -> Spaces {
         }
     }
     spaces
-}
-
-#[cfg(test)]
-mod tests {
-    use adamant_ir::{Op, verify};
-
-    use crate::{Language, Options, Source, Stage, build};
-
-    #[test]
-    fn an_access_gets_a_space_unless_it_may_have_two() {
-        let source = b"kernel void k(global int *g, local int *l, int n) {
-            int *p = 0, *either = g;
-            for (int *q = l; n > 0; n -= *q++)
-                if (*q > 1) p = q, either = q;
-            if (p) *either = *p;
-        }";
-        let options = Options::parse("-cl-std=CL2.0", Stage::Build).unwrap();
-        let mut module =
-            build(&Source::new(source), &options, &Language::FULL).program.unwrap().module;
-        let function = &mut module.functions[module.kernels[0].function];
-        adamant_passes::promote::promote(function);
-        super::remove_dead(function);
-        super::resolve(function);
-        let accesses =
-            function.placed_insts().filter(|it| matches!(it.op, Op::Load(_) | Op::Store(_)));
-        let mut spaces: Vec<_> =
-            accesses.map(|inst| function.ty(inst.args[0]).to_string()).collect();
-        spaces.sort();
-        assert_eq!(spaces, ["generic", "local", "local", "local"]);
-        verify(&module).unwrap();
-    }
 }

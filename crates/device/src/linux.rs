@@ -1,4 +1,5 @@
 //! The C library's formatting and standard output.
+#![allow(unsafe_code)]
 
 use std::ffi::{CStr, c_char};
 use std::ptr::null_mut;

@@ -16,9 +16,22 @@ const MOST_DIGITS: usize = 6;
 
 /// What one launch has printed. The text of one call stays together.
 #[derive(Default)]
-pub(crate) struct Printer(Mutex<Vec<u8>>);
+pub struct Printer(Mutex<Vec<u8>>);
 
 impl Printer {
+    /// `string` finds the operand of a `%s`. A malformed call prints nothing, and gives false.
+    pub fn print<S: AsRef<CStr>>(
+        &self,
+        format: &[u8],
+        cells: impl Iterator<Item = u64>,
+        string: impl Fn(u64) -> Option<S>,
+    ) -> bool {
+        let Some(text) = render(format, cells, string) else { return false };
+        self.0.lock().extend_from_slice(&text);
+        self.flush_if(|length| length >= BUFFER_BYTES);
+        true
+    }
+
     pub fn flush(&self) {
         self.flush_if(|length| length > 0);
     }
@@ -36,23 +49,22 @@ impl Printer {
 ///
 /// # Safety
 /// `format` must be a string, and `cells` must hold what it asks for.
-pub(crate) unsafe extern "C" fn print(
-    printer: &Printer,
-    format: *const c_char,
-    cells: *const u64,
-) -> i32 {
-    // SAFETY: the caller vouches for both.
-    let Some(text) = (unsafe { render(CStr::from_ptr(format).to_bytes(), cells) }) else {
-        return -1;
+pub unsafe extern "C" fn print(printer: &Printer, format: *const c_char, cells: *const u64) -> i32 {
+    // SAFETY: the caller vouches for both, and so for each string. A bad one faults here, and not
+    // while the C library has our locale.
+    let is_printed = unsafe {
+        let cells = (0..).map(|index| cells.add(index).read_unaligned());
+        let string = |address| Some(CStr::from_ptr(address as *const c_char));
+        printer.print(CStr::from_ptr(format).to_bytes(), cells, string)
     };
-    printer.0.lock().extend_from_slice(&text);
-    printer.flush_if(|length| length >= BUFFER_BYTES);
-    0
+    if is_printed { 0 } else { -1 }
 }
 
-/// # Safety
-/// `cells` must hold what the format asks for.
-unsafe fn render(mut format: &[u8], mut cells: *const u64) -> Option<Vec<u8>> {
+fn render<S: AsRef<CStr>>(
+    mut format: &[u8],
+    mut cells: impl Iterator<Item = u64>,
+    string: impl Fn(u64) -> Option<S>,
+) -> Option<Vec<u8>> {
     let mut text = Vec::new();
     loop {
         text.extend_from_slice(take_while(&mut format, |byte| byte != b'%'));
@@ -68,16 +80,13 @@ unsafe fn render(mut format: &[u8], mut cells: *const u64) -> Option<Vec<u8>> {
             if component > 0 {
                 text.push(b',');
             }
-            // SAFETY: the caller vouches for the cell, and the operand is of the conversion's kind.
-            unsafe {
-                let operand = conversion.operand(cells.read_unaligned());
-                cells = cells.add(1);
-                // A bad pointer must fault here, and not while the C library has our locale.
-                if let (b's', Printable::Integer(string @ 1..)) = (conversion.letter, operand) {
-                    (string as *const u8).read_volatile();
-                }
-                linux::format_one(&mut text, &conversion.for_c, operand)?;
-            }
+            let cell = cells.next()?;
+            let found =
+                if conversion.letter == b's' && cell != 0 { Some(string(cell)?) } else { None };
+            let operand =
+                conversion.operand(found.as_ref().map_or(cell, |it| it.as_ref().as_ptr() as u64));
+            // SAFETY: the operand is of the conversion's kind, and a string is live or null.
+            unsafe { linux::format_one(&mut text, &conversion.for_c, operand)? };
         }
     }
 }
@@ -156,8 +165,8 @@ mod tests {
     use super::*;
 
     fn text(format: &str, cells: &[u64]) -> Option<String> {
-        // SAFETY: each test gives the cells that its format asks for.
-        let bytes = unsafe { render(format.as_bytes(), cells.as_ptr()) }?;
+        let string = |address| (address == 1).then_some(c"%n é");
+        let bytes = render(format.as_bytes(), cells.iter().copied(), string)?;
         Some(String::from_utf8(bytes).unwrap())
     }
 
@@ -184,8 +193,7 @@ mod tests {
 
     #[test]
     fn a_string_stays_text() {
-        let string = c"%n é".as_ptr() as u64;
-        assert_eq!(text("%s|%4.2s|%c", &[string, string, b'z'.into()]).unwrap(), "%n é|  %n|z");
+        assert_eq!(text("%s|%4.2s|%c", &[1, 1, b'z'.into()]).unwrap(), "%n é|  %n|z");
     }
 
     #[test]

@@ -7,6 +7,8 @@ use adamant_compiler::cache::Cache;
 use adamant_compiler::worker::Limits;
 use adamant_compiler::{host_isa, supports};
 use adamant_ir::Isa;
+use adamant_passes::abi::SUB_GROUP_SIZE;
+use adamant_passes::gpu::abi::WARP_SIZE;
 
 /// A way to run kernels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
@@ -29,6 +31,17 @@ pub enum Specialize {
     Only,
 }
 
+/// Which devices the platform lists.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum Devices {
+    /// The CPU, and then each GPU.
+    #[default]
+    All,
+    Cpu,
+    Gpu,
+}
+
 /// How the plan for optimised code is found.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Planning {
@@ -42,9 +55,12 @@ pub enum Planning {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Settings {
+    pub devices: Devices,
     /// With none, kernels start on the baseline and move on when that is worth it.
     pub tier: Option<Tier>,
     pub specialize: Specialize,
+    /// The CPU's. Only the reference can have a GPU's, so as to judge one.
+    pub sub_group_size: u32,
     pub isa: Isa,
     pub planning: Planning,
     pub cache_folder: Option<PathBuf>,
@@ -53,7 +69,7 @@ pub struct Settings {
     pub worker_limits: Limits,
     /// With none, as many as the process's affinity and quota allow.
     pub threads: Option<u32>,
-    /// The most bytes of memory that the device reports. With none, all that the process may use.
+    /// The most bytes of memory that a device reports. With none, all that the process may use.
     pub memory: Option<u64>,
     /// A variable whose value means nothing. Every build fails with this message, so that a slip
     /// never passes for the setting that was meant.
@@ -72,10 +88,17 @@ impl Settings {
     /// Reads the variables that `lookup` gives. An empty one counts as unset.
     pub fn from_variables(lookup: impl Fn(&str) -> Option<OsString>) -> Self {
         let mut reader = Reader { lookup: &lookup, mistake: None };
+        let devices = reader.read("ADAMANT_DEVICES", "all, cpu or gpu", |text| text.parse().ok());
         let tier = reader
             .read("ADAMANT_TIER", "baseline, optimized or reference", |text| text.parse().ok());
         let specialize =
             reader.read("ADAMANT_SPECIALIZE", "on, off or only", |text| text.parse().ok());
+        let (usual, valid) = (SUB_GROUP_SIZE.into(), "16, or on the reference 32");
+        let sub_group_size = reader.read("ADAMANT_SUB_GROUP", valid, |text| {
+            let is_valid =
+                |&size: &u32| size == usual || (size, tier) == (WARP_SIZE, Some(Tier::Reference));
+            text.parse().ok().filter(is_valid)
+        });
         let widest = host_isa();
         let isas = [Isa::Sse2, Isa::Avx2, Isa::Avx512, Isa::Neon].into_iter();
         let isas: Vec<_> = isas.filter(|&isa| supports(isa)).map(|isa| isa.to_string()).collect();
@@ -103,8 +126,10 @@ impl Settings {
             text.parse().ok().filter(|&count| count >= LEAST_MEBIBYTES)
         });
         Self {
+            devices: devices.unwrap_or_default(),
             tier,
             specialize: specialize.unwrap_or_default(),
+            sub_group_size: sub_group_size.unwrap_or(usual),
             isa: isa.unwrap_or(widest),
             planning: planning.unwrap_or_default(),
             cache_folder: uses_cache.unwrap_or(true).then(Cache::default_folder).flatten(),
