@@ -116,7 +116,7 @@ fn one_kernel_can_be_shown_as_code() {
         .exits(1)
         .says("tahiti has 32768");
     analyze(&["-DSIZE=9", "--kernel", "other"]).exits(2).says("no kernel named `other`");
-    analyze(&["--target", "sm_90"]).exits(2).says("an AMD chip");
+    analyze(&["--target", "sm_35"]).exits(2).says("sm_70 or later");
     analyze(&[]).exits(1).says("SIZE");
 }
 
