@@ -29,6 +29,15 @@ impl Includes for SearchPath<'_> {
         let mut folders = beside.into_iter().chain(folders).chain([here]);
         embedded.or_else(|| folders.find_map(|folder| read(&folder.join(name))))
     }
+
+    fn find_next(&self, name: &str, includer: &str) -> Option<Header> {
+        let holds = |place: &Path| {
+            self.folders.iter().position(|it| fs::canonicalize(it).is_ok_and(|it| it == place))
+        };
+        let passed = Path::new(includer).ancestors().find_map(holds).map_or(0, |index| index + 1);
+        let folders = self.folders[passed..].iter().map(PathBuf::as_path).chain([Path::new("")]);
+        folders.filter_map(|folder| read(&folder.join(name))).find(|header| header.path != includer)
+    }
 }
 
 /// Reads a regular file. A pipe or a device might never end.

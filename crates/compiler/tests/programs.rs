@@ -85,3 +85,22 @@ fn a_tree_of_calls_that_all_reach_a_barrier_is_refused_by_line() {
         "{log}"
     );
 }
+
+#[test]
+fn include_next_goes_on_from_the_folder_that_holds_the_header() {
+    let root = tempfile::tempdir().unwrap();
+    let mut options = String::new();
+    for (folder, bit) in [("first", 1), ("first/inner", 2), ("last", 4)] {
+        let folder = root.path().join(folder);
+        std::fs::create_dir_all(folder.join("sys")).unwrap();
+        let text = format!(
+            "+ {bit}\n#if __has_include_next(<sys/a.h>)\n#include_next \"sys/a.h\"\n#endif\n"
+        );
+        std::fs::write(folder.join("sys/a.h"), text).unwrap();
+        options += &format!(" -I \"{}\"", folder.display());
+    }
+    for directive in ["include", "include_next"] {
+        let text = format!("_Static_assert(\n#{directive} <sys/a.h>\n== 7, \"each once\");");
+        assert_eq!(built(&text, &options).log, "");
+    }
+}

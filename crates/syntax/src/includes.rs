@@ -13,6 +13,11 @@ pub trait Includes {
     /// The header that `name` means. `includer` is the path of the including file if the name was
     /// written in quotes, which asks for that file's folder to be tried first.
     fn find(&self, name: &str, includer: Option<&str>) -> Option<Header>;
+
+    /// The same for `#include_next`, which searches only after the place that holds `includer`.
+    fn find_next(&self, _name: &str, _includer: &str) -> Option<Header> {
+        None
+    }
 }
 
 /// Headers held in memory, as names and texts.

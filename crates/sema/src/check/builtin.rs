@@ -6,6 +6,7 @@ use adamant_syntax::ast::{self, BinaryOp};
 
 use super::call::wrong_count;
 use super::overload::{Callee, Candidate};
+use super::sync::Legacy;
 use super::{Checked, Checker, all};
 use crate::predefined::arithmetic_type;
 use crate::tree::{ExprId, ExprKind, Operands, Pure};
@@ -99,7 +100,9 @@ fn gnu(name: &str) -> Option<Gnu<'_>> {
 pub fn has_builtin(name: &str) -> bool {
     let is_syntax =
         |name| matches!(name, "offsetof" | "types_compatible_p" | "astype" | "convertvector");
-    gnu(name).is_some() || name.strip_prefix("__builtin_").is_some_and(is_syntax)
+    gnu(name).is_some()
+        || Legacy::named(name).is_some()
+        || name.strip_prefix("__builtin_").is_some_and(is_syntax)
 }
 
 impl Checker<'_> {
@@ -127,6 +130,9 @@ impl Checker<'_> {
             }
             _ if self.is_library() && name.starts_with("__adamant_") => {
                 self.intrinsic(name, arguments, span)
+            }
+            _ if let Some(legacy) = Legacy::named(name) => {
+                self.sync_call(legacy, name, arguments, span)
             }
             _ => self.gnu_call(gnu(name)?, name, arguments, span),
         })

@@ -17,6 +17,7 @@ mod record;
 mod scope;
 mod specifier;
 mod statement;
+mod sync;
 mod vector;
 
 use adamant_ir::Space;

@@ -8,6 +8,9 @@ use crate::{build, build_with, options};
 const FAULTS: &[(&str, &str)] = &[
     ("void f() { int x = 1@\n x++; }", "error: expected ';' after declaration"),
     ("void f() { int x = (1 + @); x++; }", "expected an expression before ')'"),
+    ("void f() { for (;;) @int x; }", "a declaration is not a statement"),
+    ("void f(int a) { if (a) a++; else @int x; }", "put it in braces"),
+    ("void f(char c) { __sync_fetch_and_add(@&c, 1); }", "integer of 32 or 64 bits"),
     ("void f() @{ if (1) { }", "this '{' is never closed"),
     ("void f() { int count; @coutn++; coutn--; }", "did you mean 'count'?"),
     ("void f(float4 a) { @flaot4 b = a; b.x++; }", "did you mean 'float4'?"),

@@ -50,6 +50,15 @@ impl Parser<'_> {
         Ok(Statement { kind: self.statement_kind()?, span })
     }
 
+    /// The statement that a branch or a loop controls.
+    fn body(&mut self) -> Parsed<Statement> {
+        let body = self.statement()?;
+        if matches!(body.kind, StatementKind::Declaration(_) | StatementKind::StaticAssert(_)) {
+            self.diagnostics.error(body.span, "a declaration is not a statement; put it in braces");
+        }
+        Ok(body)
+    }
+
     fn statement_kind(&mut self) -> Parsed<StatementKind> {
         self.nested(|this| {
             this.skip_statement_attributes()?;
@@ -58,7 +67,7 @@ impl Parser<'_> {
                 Kind::If => this.if_statement(),
                 Kind::Switch => {
                     this.advance();
-                    Ok(StatementKind::Switch(Box::new((this.condition()?, this.statement()?))))
+                    Ok(StatementKind::Switch(Box::new((this.condition()?, this.body()?))))
                 }
                 Kind::While | Kind::Do | Kind::For => this.scoped(Self::loop_statement),
                 Kind::Goto | Kind::Break | Kind::Continue | Kind::Return => this.jump(),
@@ -126,12 +135,12 @@ impl Parser<'_> {
     fn if_statement(&mut self) -> Parsed<StatementKind> {
         let mut arms = Vec::with_capacity(1);
         while self.eat(Kind::If) {
-            arms.push((self.condition()?, self.statement()?));
+            arms.push((self.condition()?, self.body()?));
             if !self.eat(Kind::Else) {
                 return Ok(StatementKind::If { arms, otherwise: None });
             }
         }
-        Ok(StatementKind::If { arms, otherwise: Some(Box::new(self.statement()?)) })
+        Ok(StatementKind::If { arms, otherwise: Some(Box::new(self.body()?)) })
     }
 
     /// `while` condition statement | `do` statement `while` condition `;`
@@ -140,9 +149,9 @@ impl Parser<'_> {
         let keyword = self.advance().kind;
         let (mut start, mut step) = (None, None);
         let (condition, body) = match keyword {
-            Kind::While => (Some(self.condition()?), self.statement()?),
+            Kind::While => (Some(self.condition()?), self.body()?),
             Kind::Do => {
-                let body = self.statement()?;
+                let body = self.body()?;
                 if !self.eat(Kind::While) {
                     return self.expected("'while'");
                 }
@@ -156,7 +165,7 @@ impl Parser<'_> {
                 start = Some(Statement { kind: self.simple_statement()?, span });
                 let condition = self.expression_before(Kind::Semicolon)?;
                 step = self.expression_before(Kind::RightParen)?;
-                (condition, self.statement()?)
+                (condition, self.body()?)
             }
         };
         Ok(StatementKind::Loop(Box::new(Loop {

@@ -44,7 +44,7 @@ pub(super) enum Computed {
     Line,
     Counter,
     IncludeLevel,
-    HasInclude,
+    HasInclude { next: bool },
     HasBuiltin,
     HasAttribute,
     HasFeature,
@@ -69,7 +69,8 @@ impl Preprocessor<'_> {
             "__LINE__" => Computed::Line,
             "__COUNTER__" => Computed::Counter,
             "__INCLUDE_LEVEL__" => Computed::IncludeLevel,
-            "__has_include" => Computed::HasInclude,
+            "__has_include" => Computed::HasInclude { next: false },
+            "__has_include_next" => Computed::HasInclude { next: true },
             "__has_builtin" => Computed::HasBuiltin,
             "__has_attribute" => Computed::HasAttribute,
             "__has_feature"

@@ -20,7 +20,8 @@ impl Preprocessor<'_> {
             "" => {}
             "define" => self.define(),
             "undef" => self.undefine(),
-            "include" => return self.include(name),
+            "include" => return self.include(name, false),
+            "include_next" => return self.include(name, true),
             "if" | "ifdef" | "ifndef" => {
                 let taken = self.test(name);
                 self.file.conditionals.push(Conditional {
@@ -121,7 +122,7 @@ impl Preprocessor<'_> {
         }
     }
 
-    fn include(&mut self, directive: Token) {
+    fn include(&mut self, directive: Token, next: bool) {
         let span = directive.span();
         let bracketed = self.file.lexer.bracketed_name();
         let rest = self.rest_of_line();
@@ -141,7 +142,7 @@ impl Preprocessor<'_> {
                 .diagnostics
                 .fatal(span, format!("more than {} files are included", limits::INCLUSIONS));
         }
-        let Some(base) = self.find_header(name.clone(), quoted, span) else {
+        let Some(base) = self.find_header(name.clone(), quoted, next, span) else {
             let error = Diagnostic::new(Severity::Fatal, span, format!("'{name}' file not found"));
             return self.diagnostics.report(error.help("name its folder with the build option -I"));
         };
@@ -175,12 +176,23 @@ impl Preprocessor<'_> {
     }
 
     /// The first position of a header, which is read at most once for each includer.
-    pub(super) fn find_header(&mut self, name: String, quoted: bool, cause: Span) -> Option<u32> {
-        let key = (name, quoted.then(|| self.file.path.clone()));
+    pub(super) fn find_header(
+        &mut self,
+        name: String,
+        quoted: bool,
+        next: bool,
+        cause: Span,
+    ) -> Option<u32> {
+        // The main file was not searched for, so nothing comes after it.
+        let next = next && !self.includers.is_empty();
+        let key = (name, (quoted || next).then(|| self.file.path.clone()), next);
         if let Some(&known) = self.headers.get(&key) {
             return known;
         }
-        let header = self.includes.find(&key.0, key.1.as_deref());
+        let header = match next {
+            true => self.includes.find_next(&key.0, &self.file.path),
+            false => self.includes.find(&key.0, key.1.as_deref()),
+        };
         let base = header.map(|header| self.add_file(&header.path, &header.bytes, Some(cause)));
         self.headers.insert(key, base);
         base

@@ -413,9 +413,9 @@ impl Preprocessor<'_> {
         let Some(operand) = self.parenthesized(name) else { return false };
         let text = spell(&operand, &self.symbols);
         match question {
-            Computed::HasInclude => {
+            Computed::HasInclude { next } => {
                 self.header_name(&operand, name).is_some_and(|(header, quoted)| {
-                    self.find_header(header, quoted, name.span()).is_some()
+                    self.find_header(header, quoted, next, name.span()).is_some()
                 })
             }
             Computed::HasBuiltin => self.dialect.has_builtin(&text),

@@ -96,8 +96,8 @@ struct Preprocessor<'a> {
     saved_macros: FxHashMap<Symbol, Vec<Meaning>>,
     file: Inclusion<'a>,
     includers: Vec<Inclusion<'a>>,
-    /// The first position of the header that a name and an includer led to.
-    headers: FxHashMap<(String, Option<Rc<str>>), Option<u32>>,
+    /// The first position of the header that a name and an includer led to, and by which directive.
+    headers: FxHashMap<(String, Option<Rc<str>>, bool), Option<u32>>,
     /// The files that hold `#pragma once`.
     included_once: FxHashSet<Rc<str>>,
     contexts: Vec<Context>,

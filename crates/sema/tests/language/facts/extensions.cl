@@ -47,6 +47,14 @@ int test(void) {
     __builtin_memset(text, 'x', V(4));
     __builtin_memcpy(text, "abc", V(2));
     FACT(text[1] == 'b' && text[2] == 'x');
+    long cell = 5;
+    FACT(__sync_fetch_and_add(&cell, V(2)) == 5 && __sync_sub_and_fetch(&cell, V(10)) == -3);
+    FACT(__sync_xor_and_fetch(&cell, V(1)) == -4 && __sync_fetch_and_max(&cell, V(2)) == -4);
+    FACT(!__sync_bool_compare_and_swap(&cell, V(3), 9) && __sync_bool_compare_and_swap(&cell, V(2), 8));
+    FACT(__sync_val_compare_and_swap(&cell, V(8), 1) == 8 && __sync_lock_test_and_set(&cell, V(6)) == 1);
+    __sync_synchronize();
+    __sync_lock_release(&cell);
+    FACT(cell == 0 && __has_builtin(__sync_swap));
     const int length = 3;
     int sized[length * 2];
     FACT(sizeof sized == 24);
