@@ -139,3 +139,21 @@ fn a_cache_that_others_can_write_is_left_alone() {
     let (log, files) = with_cache(0o777, || _ = count_to(64));
     assert!(log.contains("other users can write") && files == 0, "{files} {log}");
 }
+
+#[test]
+fn kernels_that_are_only_created_hold_no_copy_of_what_they_call() {
+    const KERNELS: usize = 1000;
+    alone(&[], || {
+        let mut source =
+            format!("uint shared(uint n) {{ {} return n; }}\n", "n = n * n + 1;".repeat(1000));
+        for index in 0..KERNELS {
+            source += &format!("kernel void k{index}(global uint *n) {{ *n = shared(*n); }}\n");
+        }
+        let program = Session::new().program(&source);
+        ok!(clBuildProgram(program, 0, null(), null(), None, null_mut()));
+        let (before, mut kernels) = (status("VmRSS"), [null_mut(); KERNELS]);
+        ok!(clCreateKernelsInProgram(program, KERNELS as u32, kernels.as_mut_ptr(), null_mut()));
+        assert!(!kernels.contains(&null_mut()));
+        assert!(status("VmRSS") < before + (16 << 10));
+    });
+}

@@ -55,9 +55,8 @@ impl Kernel {
         let count = signature(&entries).args.len();
         let (values, bindings) = (vec![NULL; count].into(), vec![Binding::Unset; count]);
         let arguments = Mutex::new(Arguments { values, bindings });
-        let kernel = Self { header: Header::new(), entries, program: program.clone(), arguments };
-        kernel.entries.iter().flatten().try_for_each(|entry| entry.loaded().map(drop))?;
-        Ok(Arc::new(kernel))
+        // Loading waits for the first use: each kernel gets its own copy of all that it calls.
+        Ok(Arc::new(Self { header: Header::new(), entries, program: program.clone(), arguments }))
     }
 
     /// A new kernel with the same arguments.
