@@ -22,6 +22,9 @@ use crate::progress::Status;
 use crate::units::parse_time;
 use crate::{children, installation};
 
+/// The most kernels that share a process. Batches start small, so that short campaigns use every core.
+const LARGEST_BATCH: usize = 40;
+
 #[derive(clap::Args)]
 pub struct Args {
     /// The first kernel's seed; each next kernel takes the next number
@@ -77,18 +80,22 @@ pub fn main(args: &Args, out: &mut impl Write) -> Result<ExitCode> {
     };
     let (mut tally, mut status, reduced) = (Tally::default(), Status::new(), &Mutex::default());
     thread::scope(|scope| -> Result<()> {
-        let (sender, trials) = mpsc::channel();
+        let (sender, batches) = mpsc::channel();
         for _ in 0..args.jobs.map_or_else(thread::available_parallelism, Ok)?.get() {
             let sender = sender.clone();
             scope.spawn(move || {
-                std::iter::from_fn(next_seed)
-                    .all(|seed| sender.send(attempt(fuzzer, seed, args, reduced)).is_ok())
+                let sizes = (1..).map(|round: usize| (2 * round).min(LARGEST_BATCH));
+                let batches =
+                    sizes.map(|size| Vec::from_iter(std::iter::from_fn(next_seed).take(size)));
+                batches
+                    .take_while(|seeds| !seeds.is_empty())
+                    .all(|seeds| sender.send(attempt(fuzzer, &seeds, args, reduced)).is_ok())
             });
         }
         drop(sender);
-        trials.into_iter().try_for_each(|trial| {
+        batches.into_iter().try_for_each(|trials| {
             status.clear();
-            tally.add(trial?, args, out)?;
+            trials?.into_iter().try_for_each(|trial| tally.add(trial, args, out))?;
             status.show(&tally);
             Ok(())
         })
@@ -130,15 +137,16 @@ fn fuzzer(args: &Args) -> Result<Fuzzer> {
     Ok(Fuzzer { runner, reference, targets, occasional })
 }
 
-/// Tries one seed. Findings are saved before they are reduced, in case that is interrupted.
+/// Tries some seeds. Findings are saved before they are reduced, in case that is interrupted.
 fn attempt(
     fuzzer: &Fuzzer,
-    seed: u64,
+    seeds: &[u64],
     args: &Args,
     reduced: &Mutex<HashSet<Kind>>,
-) -> Result<Trial> {
-    let mut trial = fuzzer.trial(seed)?;
-    if let Trial::Ran(findings) = &mut trial {
+) -> Result<Vec<Trial>> {
+    let mut trials = fuzzer.trials(seeds)?;
+    for trial in &mut trials {
+        let Trial::Ran(findings) = trial else { continue };
         findings.iter().try_for_each(|finding| save(finding, args))?;
         // One fault often shows on several targets, so only the first is reduced. Wrong values cannot be
         // told apart until they are.
@@ -150,7 +158,7 @@ fn attempt(
             shrink(finding, &fuzzer.runner, args)?;
         }
     }
-    Ok(trial)
+    Ok(trials)
 }
 
 /// A finding that does not come again, or that the checker cannot vouch for, is left as it is.

@@ -1,5 +1,6 @@
 //! Comparing targets with the reference on generated kernels.
 
+use std::collections::BTreeMap;
 use std::io;
 
 use crate::generate::Program;
@@ -7,6 +8,9 @@ use crate::{Case, Failure, Outcome, Report, Runner, Target, check};
 
 /// It is prime, so that every shard of a campaign is likely to get its share.
 const OCCASION: u64 = 5;
+
+const PASSES_ALONE: &str =
+    "It failed in a process that ran other kernels too, and then passed alone.";
 
 pub struct Fuzzer {
     pub runner: Runner,
@@ -32,48 +36,110 @@ pub struct Finding {
     pub failure: Failure,
 }
 
+/// One seed's kernel, and what has come of it so far.
+struct Attempt {
+    seed: u64,
+    portable: bool,
+    case: Case,
+    file: String,
+    /// The final memory on the reference, once it has given that.
+    expected: Option<BTreeMap<String, Vec<u8>>>,
+    trial: Trial,
+}
+
 impl Fuzzer {
-    pub fn trial(&self, seed: u64) -> io::Result<Trial> {
-        let program = Program::generate(seed);
-        if !program.portable && !self.targets.iter().any(|target| target.is_adamant) {
-            return Ok(Trial::Skipped);
+    /// Each target runs all the kernels in one process, since starting costs more than most kernels do.
+    pub fn trials(&self, seeds: &[u64]) -> io::Result<Vec<Trial>> {
+        let mut attempts: Vec<_> = seeds.iter().copied().map(Attempt::new).collect();
+        let has_adamant = self.targets.iter().any(|target| target.is_adamant);
+        let wanted = attempts.iter_mut().filter(|attempt| attempt.portable || has_adamant);
+        self.run_on(&self.reference, wanted.collect())?;
+
+        let usual = self.targets.iter().map(|target| (target, 1));
+        for (target, every) in usual.chain(self.occasional.iter().map(|target| (target, OCCASION)))
+        {
+            let wanted = attempts.iter_mut().filter(|attempt| {
+                attempt.expected.is_some()
+                    && attempt.seed.is_multiple_of(every)
+                    && (attempt.portable || target.is_adamant)
+            });
+            self.run_on(target, wanted.collect())?;
         }
-        let mut case = program.case();
-        let file = case.to_text();
-        let report = self.runner.run(file.as_bytes(), &self.reference)?;
-        let expected = match report.outcome {
-            Outcome::Finished(results) => results.memory,
-            Outcome::Unsupported(_) => return Ok(Trial::Skipped),
-            _ => {
-                return Ok(Trial::Ran(Vec::from_iter(judge(seed, &self.reference, &case, report))));
+        Ok(attempts.into_iter().map(|attempt| attempt.trial).collect())
+    }
+
+    fn run_on(&self, target: &Target, mut waiting: Vec<&mut Attempt>) -> io::Result<()> {
+        while !waiting.is_empty() {
+            let files: Vec<_> = waiting.iter().map(|attempt| attempt.file.as_bytes()).collect();
+            let reports = match files.len() {
+                1 => vec![None],
+                _ => self.runner.run_together(&files, target)?,
+            };
+            for (attempt, report) in waiting.drain(..reports.len()).zip(reports) {
+                let report = self.confirm(attempt, target, report)?;
+                attempt.record(target, report);
             }
+        }
+        Ok(())
+    }
+
+    /// A kernel that fails among others is run again alone, as its saved case will be.
+    fn confirm(
+        &self,
+        attempt: &Attempt,
+        target: &Target,
+        shared: Option<Report>,
+    ) -> io::Result<Report> {
+        let failed = match shared {
+            Some(report) if attempt.finding(target, &report).is_none() => return Ok(report),
+            failed => failed,
         };
-        let (mut findings, mut ran) = (Vec::new(), false);
-        let occasional = self.occasional.iter().filter(|_| seed.is_multiple_of(OCCASION));
-        let targets = self.targets.iter().chain(occasional);
-        for target in targets.filter(|target| program.portable || target.is_adamant) {
-            let report = self.runner.run(file.as_bytes(), target)?;
-            ran |= !matches!(report.outcome, Outcome::Unsupported(_));
-            match &report.outcome {
-                Outcome::Unsupported(_) => {}
-                Outcome::Finished(results) if results.memory == expected => {}
-                _ => {
-                    case.expect_memory(&expected);
-                    findings.extend(judge(seed, target, &case, report));
-                }
-            }
-        }
-        Ok(if ran { Trial::Ran(findings) } else { Trial::Skipped })
+        let alone = self.runner.run(attempt.file.as_bytes(), target)?;
+        Ok(match failed.filter(|_| attempt.finding(target, &alone).is_none()) {
+            Some(report) => Report { messages: PASSES_ALONE.into(), ..report },
+            None => alone,
+        })
     }
 }
 
-fn judge(seed: u64, target: &Target, case: &Case, report: Report) -> Option<Finding> {
-    let failures = check::failures(case, &report);
-    if failures.is_empty() {
-        return None;
+impl Attempt {
+    fn new(seed: u64) -> Self {
+        let program = Program::generate(seed);
+        let (case, portable) = (program.case(), program.portable);
+        Self { seed, portable, file: case.to_text(), case, expected: None, trial: Trial::Skipped }
     }
-    let failures = failures.join("\n");
-    let about = format!("seed {seed} on {}: {failures}\n{}", target.name, report.messages);
-    let case = Case { about: about.trim_end().into(), ..case.clone() };
-    Some(Finding { seed, target: target.clone(), case, failure: Failure::of(&report) })
+
+    fn record(&mut self, target: &Target, report: Report) {
+        let finding = self.finding(target, &report);
+        match (report.outcome, &mut self.trial) {
+            (Outcome::Unsupported(_), _) => {}
+            (Outcome::Finished(results), _) if self.expected.is_none() => {
+                self.expected = Some(results.memory);
+            }
+            (_, Trial::Ran(findings)) => findings.extend(finding),
+            (_, trial) => *trial = Trial::Ran(Vec::from_iter(finding)),
+        }
+    }
+
+    fn finding(&self, target: &Target, report: &Report) -> Option<Finding> {
+        match (&report.outcome, &self.expected) {
+            (Outcome::Unsupported(_), _) | (Outcome::Finished(_), None) => return None,
+            (Outcome::Finished(results), Some(expected)) if results.memory == *expected => {
+                return None;
+            }
+            _ => {}
+        }
+        let (mut case, seed) = (self.case.clone(), self.seed);
+        if let Some(expected) = &self.expected {
+            case.expect_memory(expected);
+        }
+        let failures = check::failures(&case, report);
+        if failures.is_empty() {
+            return None;
+        }
+        let failures = failures.join("\n");
+        let about = format!("seed {seed} on {}: {failures}\n{}", target.name, report.messages);
+        case.about = about.trim_end().into();
+        Some(Finding { seed, target: target.clone(), case, failure: Failure::of(report) })
+    }
 }

@@ -55,7 +55,27 @@ pub struct Results {
     /// For each launch, its time in each round.
     pub launch_times: Vec<Vec<LaunchTime>>,
     /// The final bytes of every object.
+    #[serde(with = "in_bulk")]
     pub memory: BTreeMap<String, Vec<u8>>,
+}
+
+/// Serde would take a buffer byte by byte.
+mod in_bulk {
+    use serde::{Deserialize, Deserializer, Serializer};
+    use serde_bytes::{ByteBuf, Bytes};
+
+    use super::BTreeMap;
+
+    type Memory = BTreeMap<String, Vec<u8>>;
+
+    pub fn serialize<S: Serializer>(memory: &Memory, to: S) -> Result<S::Ok, S::Error> {
+        to.collect_map(memory.iter().map(|(name, bytes)| (name, Bytes::new(bytes))))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Memory, D::Error> {
+        let memory = BTreeMap::<String, ByteBuf>::deserialize(from)?;
+        Ok(memory.into_iter().map(|(name, bytes)| (name, bytes.into_vec())).collect())
+    }
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

@@ -42,7 +42,15 @@ pub struct Runner {
 enum Request {
     Platforms,
     Devices,
-    Run { file: Vec<u8>, beside: Option<String>, device: String, rounds: u32, warm_up: Duration },
+    Run {
+        file: Vec<u8>,
+        beside: Option<String>,
+        device: String,
+        rounds: u32,
+        warm_up: Duration,
+    },
+    /// Each of so many numbered folders holds a request of its own.
+    Several(usize),
 }
 
 impl Runner {
@@ -73,25 +81,49 @@ impl Runner {
         beside: Option<String>,
         target: &Target,
     ) -> io::Result<Report> {
-        let request = Request::Run {
-            file: file.into(),
-            beside,
-            device: target.device.clone(),
-            rounds: self.rounds,
-            warm_up: self.warm_up,
-        };
-        let scratch = tempfile::tempdir()?;
+        let (request, scratch) = (self.request(file, beside, target), tempfile::tempdir()?);
         let path = |name| scratch.path().join(name);
-        let (Ok(outcome) | Err(outcome)) = self.ask(&request, target, scratch.path())?;
+        let ending = self.ask(&request, data_bytes(file), target, scratch.path())?;
+        let (Ok(outcome) | Err(outcome)) = reply(ending, scratch.path())?;
         let trace = fs::read_to_string(path("stack")).unwrap_or_default();
         Ok(Report {
-            outcome,
             output: process::read_tail(&path("stdout"), OUTPUT_LIMIT)?,
             messages: process::read_tail(&path("stderr"), OUTPUT_LIMIT)?,
-            stage: load(&path("stage")).unwrap_or_default(),
-            device: load(&path("device")).ok(),
             stack: process::crash_site(&trace, scratch.path()),
+            ..Trail(scratch.path()).report(outcome)
         })
+    }
+
+    /// Runs cases one after another in one child, which starts the platform only once. The reports
+    /// hold no output, and end with the case at which the child did. That case has none if the child
+    /// reached a limit, since the others may have used it up.
+    pub fn run_together(
+        &self,
+        files: &[&[u8]],
+        target: &Target,
+    ) -> io::Result<Vec<Option<Report>>> {
+        let scratch = tempfile::tempdir()?;
+        let folders: Vec<_> =
+            (0..files.len()).map(|index| numbered(scratch.path(), index)).collect();
+        for (file, folder) in files.iter().zip(&folders) {
+            fs::create_dir(folder)?;
+            save(&folder.join("request"), &(self.request(file, None, target), target.is_built_in))?;
+        }
+        let data = files.iter().map(|file| data_bytes(file)).max().unwrap_or(0);
+        let ending = self.ask(&Request::Several(files.len()), data, target, scratch.path())?;
+
+        let answered =
+            |folder: &PathBuf| Some(Trail(folder).report(load(&folder.join("reply")).ok()?));
+        let mut reports: Vec<_> = folders.iter().map_while(answered).map(Some).collect();
+        if ending != Ending::Exited(0) || reports.len() < files.len() {
+            reports.truncate(files.len().saturating_sub(1));
+            let crashed = !matches!(ending, Ending::OutOfTime(_) | Ending::OutOfMemory(_));
+            let last = folders.get(reports.len()).filter(|_| crashed);
+            reports.push(
+                last.map(|folder| Trail(folder).report(Outcome::Crashed(ending.to_string()))),
+            );
+        }
+        Ok(reports)
     }
 
     /// The target for a user's program, in which `ocl-icd` lists a library once. Only where the system
@@ -101,40 +133,66 @@ impl Runner {
             return Ok(target);
         }
         let once = target.clone().without(FILENAMES);
-        let count = self.ask(&Request::Platforms, &once, tempfile::tempdir()?.path())?.flatten();
+        let count = self.inquire(&Request::Platforms, &once)?;
         Ok(if matches!(count, Ok(0_usize)) { target } else { once })
     }
 
     /// Every device that is offered in the target's environment.
     pub fn devices(&self, target: &Target) -> io::Result<Result<Vec<Device>, Outcome>> {
-        Ok(self.ask(&Request::Devices, target, tempfile::tempdir()?.path())?.flatten())
+        self.inquire(&Request::Devices, target)
+    }
+
+    fn inquire<T: DeserializeOwned>(
+        &self,
+        request: &Request,
+        target: &Target,
+    ) -> io::Result<Result<T, Outcome>> {
+        let scratch = tempfile::tempdir()?;
+        let ending = self.ask(request, 0, target, scratch.path())?;
+        Ok(reply(ending, scratch.path())?.flatten())
     }
 
     pub(crate) fn limits(&self) -> Limits {
         Limits { time: self.time_limit, memory: self.memory_limit }
     }
 
-    fn ask<T: DeserializeOwned>(
+    fn request(&self, file: &[u8], beside: Option<String>, target: &Target) -> Request {
+        let Self { rounds, warm_up, .. } = *self;
+        Request::Run { file: file.into(), beside, device: target.device.clone(), rounds, warm_up }
+    }
+
+    /// `data` is the most bytes of buffers and images that the child holds at once.
+    fn ask(
         &self,
         request: &Request,
+        data: u64,
         target: &Target,
         scratch: &Path,
-    ) -> io::Result<Result<T, Outcome>> {
+    ) -> io::Result<Ending> {
         save(&scratch.join("request"), &(request, target.is_built_in))?;
         let mut limits = self.limits();
-        if let Request::Run { file, .. } = request {
-            let data = Case::read(file).map_or(0, |case| case.data_bytes());
-            limits.memory = limits.memory.saturating_add(COPIES * data);
-        }
+        limits.memory = limits.memory.saturating_add(COPIES * data);
         let keeper = target.command_in(&self.program, scratch);
         let words = vec![self.program.clone().into(), CHILD_COMMAND.into(), scratch.into()];
-        let reply = scratch.join("reply");
-        Ok(match process::run(keeper, words, limits, Streams::Captured, scratch)? {
-            Ending::OutOfTime(limit) => Err(Outcome::Hung(limit)),
-            Ending::Exited(0) if reply.exists() => Ok(load(&reply)?),
-            ending => Err(Outcome::Crashed(ending.to_string())),
-        })
+        process::run(keeper, words, limits, Streams::Captured, scratch)
     }
+}
+
+fn data_bytes(file: &[u8]) -> u64 {
+    Case::read(file).map_or(0, |case| case.data_bytes())
+}
+
+fn numbered(scratch: &Path, index: usize) -> PathBuf {
+    scratch.join(index.to_string())
+}
+
+fn reply<T: DeserializeOwned>(ending: Ending, scratch: &Path) -> io::Result<Result<T, Outcome>> {
+    let reply = scratch.join("reply");
+    Ok(match ending {
+        Ending::OutOfTime(limit) => Err(Outcome::Hung(limit)),
+        Ending::Exited(0) if reply.exists() => Ok(load(&reply)?),
+        ending => Err(Outcome::Crashed(ending.to_string())),
+    })
 }
 
 /// What a child leaves on disk as it goes, for when it does not get to reply.
@@ -149,11 +207,26 @@ impl Trail<'_> {
     pub fn choose(&self, device: &Device) {
         _ = save(&self.0.join("device"), device);
     }
+
+    fn report(&self, outcome: Outcome) -> Report {
+        Report {
+            outcome,
+            output: String::new(),
+            messages: String::new(),
+            stage: load(&self.0.join("stage")).unwrap_or_default(),
+            device: load(&self.0.join("device")).ok(),
+            stack: Vec::new(),
+        }
+    }
 }
 
 /// The child's side: answers the request in a scratch folder. `built_in` is Adamant's own table.
 pub fn serve_child(scratch: &Path, built_in: &Api) -> io::Result<()> {
     process::trace_crashes(File::create(scratch.join("stack"))?);
+    answer(scratch, built_in)
+}
+
+fn answer(scratch: &Path, built_in: &Api) -> io::Result<()> {
     let reply = scratch.join("reply");
     let (request, is_built_in): (Request, bool) = load(&scratch.join("request"))?;
     let loader = if is_built_in { None } else { api::loader() };
@@ -165,6 +238,9 @@ pub fn serve_child(scratch: &Path, built_in: &Api) -> io::Result<()> {
     match request {
         Request::Platforms => save(&reply, &api.and_then(opencl::platforms).map(|all| all.len())),
         Request::Devices => save(&reply, &api.and_then(opencl::devices)),
+        Request::Several(count) => {
+            (0..count).try_for_each(|index| answer(&numbered(scratch, index), built_in))
+        }
         Request::Run { file, beside, device, rounds, warm_up } => {
             let (mut case, lines) = Case::read_with_lines(&file).map_err(io::Error::other)?;
             case.source.insert_str(0, &"\n".repeat(lines));

@@ -46,3 +46,24 @@ fn findings_are_grouped_and_reduced_to_a_case_that_still_shows_the_fault() {
     );
     scratch.adamant(&["run", &file, "--platform", faulty]).exits(1).says("SIGABRT");
 }
+
+#[test]
+fn a_crash_among_kernels_that_share_a_process_is_laid_to_its_own_kernel() {
+    let has = |seed: u64, words: &[&str]| {
+        let program = Program::generate(seed);
+        let source = program.case().source;
+        program.portable.then(|| words.iter().any(|word| source.contains(word)))
+    };
+    let faults = ["rotate", "popcount", "clz", "bitselect", "mul_hi", "hadd"];
+    let crashes = |seed| has(seed, &["rotate"]) == Some(true) && has(seed, &["for"]) == Some(true);
+    // The second batch has four kernels, and the crash is its second.
+    let suits = |first: &u64| {
+        crashes(first + 3) && [0, 1, 2, 4, 5].iter().all(|i| has(first + i, &faults) == Some(false))
+    };
+    let first = (0..).find(suits).unwrap();
+    let scratch = Scratch::new();
+    let arguments = ["fuzz", "--seed", &first.to_string(), "--count", "6", "-j", "1", "--platform"];
+    let ran = scratch.adamant(&arguments).arg(scratch.faulty()).exits(1);
+    ran.says("5 passed, 1 failed").says("at Assertion");
+    assert!(scratch.read(&format!("findings/{}-faulty_icd.cl", first + 3)).contains("trips > 0"));
+}

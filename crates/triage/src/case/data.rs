@@ -88,6 +88,9 @@ impl Data {
 
     /// The bytes of the first `cells` cells.
     pub fn bytes(&self, scalar: Scalar, cells: u64) -> Vec<u8> {
+        if *self == Self::default() {
+            return vec![0; cells as usize * scalar.bytes()];
+        }
         scalar.encode(self.cells(scalar).take(cells as usize).map(Option::unwrap_or_default))
     }
 
