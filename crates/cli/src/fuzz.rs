@@ -17,6 +17,7 @@ use adamant_triage::recording::replace_file;
 use adamant_triage::reduce::{Fault, reduce};
 use adamant_triage::{Case, Failure, Runner, Target};
 use anyhow::{Context, Result, bail, ensure};
+use serde_json::json;
 
 use crate::progress::Status;
 use crate::units::parse_time;
@@ -34,13 +35,13 @@ pub struct Args {
     #[arg(long, default_value_t = 100, value_name = "N")]
     count: u64,
     /// Go on for this long instead
-    #[arg(long, conflicts_with = "count", value_name = "T", value_parser = parse_time)]
+    #[arg(long, conflicts_with = "count", value_name = "TIME", value_parser = parse_time)]
     time: Option<Duration>,
     /// Take only every Nth kernel, starting with the Ith
     #[arg(long, default_value = "1/1", value_name = "I/N", value_parser = parse_shard)]
     shard: (u64, u64),
     /// A platform to test, as for `run` [default: Adamant's tiers at each vector width]
-    #[arg(long)]
+    #[arg(long, value_name = "P")]
     platform: Vec<String>,
     /// The folder in which findings are saved as cases
     #[arg(short, long, default_value = "findings", value_name = "DIR")]
@@ -54,8 +55,11 @@ pub struct Args {
     /// A run that takes longer is a hang
     #[arg(long, default_value = "2m", value_name = "TIME", value_parser = parse_time)]
     timeout: Duration,
-    /// Only print the seed's case
+    /// Print the tally and the groups of findings as JSON
     #[arg(long)]
+    json: bool,
+    /// Only print the seed's case
+    #[arg(long, conflicts_with = "json")]
     print: bool,
 }
 
@@ -101,10 +105,14 @@ pub fn main(args: &Args, out: &mut impl Write) -> Result<ExitCode> {
         })
     })?;
     status.clear();
-    for Group { kind: (platform, failure), count, smallest: (_, path) } in &tally.groups {
-        writeln!(out, "{count} on {platform}: {failure}; the smallest is {}", path.display())?;
+    if args.json {
+        writeln!(out, "{:#}", tally.to_json())?;
+    } else {
+        for Group { kind: (platform, failure), count, smallest: (_, path) } in &tally.groups {
+            writeln!(out, "{count} on {platform}: {failure}; the smallest is {}", path.display())?;
+        }
+        writeln!(out, "{tally}")?;
     }
-    writeln!(out, "{tally}")?;
     ensure!(tally.passed + tally.failed > 0, "no kernel was run");
     Ok(if tally.failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
@@ -221,7 +229,9 @@ impl Tally {
         *if findings.is_empty() { &mut self.passed } else { &mut self.failed } += 1;
         for finding in &findings {
             let summary = finding.case.about.lines().next().unwrap_or_default();
-            writeln!(out, "{}: {summary}", path(finding, args).display())?;
+            if !args.json {
+                writeln!(out, "{}: {summary}", path(finding, args).display())?;
+            }
             let (kind, own) = (kind(finding), (finding.case.source.len(), path(finding, args)));
             match self.groups.iter_mut().find(|group| group.kind == kind) {
                 Some(group) => {
@@ -232,6 +242,16 @@ impl Tally {
             }
         }
         Ok(())
+    }
+
+    fn to_json(&self) -> serde_json::Value {
+        let group = |Group { kind: (platform, failure), count, smallest: (_, path) }: &Group| {
+            let (failure, smallest) = (failure.to_string(), path.to_string_lossy());
+            json!({"platform": platform, "failure": failure, "count": count, "smallest": smallest})
+        };
+        let Self { passed, failed, skipped, groups } = self;
+        let groups: Vec<_> = groups.iter().map(group).collect();
+        json!({"passed": passed, "failed": failed, "skipped": skipped, "groups": groups})
     }
 }
 

@@ -63,7 +63,9 @@ fn a_crash_among_kernels_that_share_a_process_is_laid_to_its_own_kernel() {
     let first = (0..).find(suits).unwrap();
     let scratch = Scratch::new();
     let arguments = ["fuzz", "--seed", &first.to_string(), "--count", "6", "-j", "1", "--platform"];
-    let ran = scratch.adamant(&arguments).arg(scratch.faulty()).exits(1);
-    ran.says("5 passed, 1 failed").says("at Assertion");
+    let ran = scratch.adamant(&arguments).args([scratch.faulty(), "--json"]).exits(1);
+    let tally: serde_json::Value = serde_json::from_str(&ran.out).unwrap();
+    assert_eq!([&tally["passed"], &tally["failed"]], [5, 1]);
+    assert!(tally["groups"][0]["failure"].as_str().unwrap().contains("at Assertion"));
     assert!(scratch.read(&format!("findings/{}-faulty_icd.cl", first + 3)).contains("trips > 0"));
 }
