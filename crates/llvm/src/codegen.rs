@@ -135,7 +135,7 @@ impl Llvm {
 
             let options =
                 Owned((api.LLVMCreatePassBuilderOptions)(), api.LLVMDisposePassBuilderOptions);
-            (api.LLVMPassBuilderOptionsSetSLPVectorization)(options.0, 1);
+            (api.LLVMPassBuilderOptionsSetSLPVectorization)(options.0, suits_slp(text).into());
             (api.LLVMPassBuilderOptionsSetLoopUnrolling)(
                 options.0,
                 (effort == Effort::Unrolling).into(),
@@ -234,6 +234,12 @@ impl Llvm {
         let message = unsafe { take(message, self.api.LLVMDisposeMessage) };
         if status == 0 { Ok(()) } else { Err(refusal(&message)) }
     }
+}
+
+/// LLVM 19's SLP vectoriser narrows the operand of `uitofp` as if that would extend its sign. Signed
+/// conversions are no safer, since LLVM makes them unsigned where it can.
+fn suits_slp(text: &str) -> bool {
+    !text.contains("itofp ")
 }
 
 fn with_feature(features: &CStr, feature: &str) -> CString {
