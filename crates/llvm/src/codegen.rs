@@ -39,9 +39,13 @@ pub enum Effort {
 }
 
 impl Effort {
-    fn passes(self) -> &'static CStr {
+    fn passes(self, text: &str, triple: &CStr) -> &'static CStr {
         match self {
             Self::Tidy => c"function(instsimplify,simplifycfg)",
+            // LLVM 19's SLP vectoriser narrows the operand of `uitofp` as if that extended its sign,
+            // and `sitofp` may become `uitofp`. Only the level keeps that pass out of a default list.
+            // A GPU's listing is never run.
+            _ if text.contains("itofp ") && triple != listing::TRIPLE => c"default<O1>",
             Self::Full | Self::Unrolling => c"default<O2>",
         }
     }
@@ -135,12 +139,17 @@ impl Llvm {
 
             let options =
                 Owned((api.LLVMCreatePassBuilderOptions)(), api.LLVMDisposePassBuilderOptions);
-            (api.LLVMPassBuilderOptionsSetSLPVectorization)(options.0, suits_slp(text).into());
+            (api.LLVMPassBuilderOptionsSetSLPVectorization)(options.0, 1);
             (api.LLVMPassBuilderOptionsSetLoopUnrolling)(
                 options.0,
                 (effort == Effort::Unrolling).into(),
             );
-            let error = (api.LLVMRunPasses)(module, effort.passes().as_ptr(), machine, options.0);
+            let error = (api.LLVMRunPasses)(
+                module,
+                effort.passes(text, triple).as_ptr(),
+                machine,
+                options.0,
+            );
             if !error.is_null() {
                 let message = take((api.LLVMGetErrorMessage)(error), api.LLVMDisposeErrorMessage);
                 return Err(refusal(&message));
@@ -234,12 +243,6 @@ impl Llvm {
         let message = unsafe { take(message, self.api.LLVMDisposeMessage) };
         if status == 0 { Ok(()) } else { Err(refusal(&message)) }
     }
-}
-
-/// LLVM 19's SLP vectoriser narrows the operand of `uitofp` as if that would extend its sign. Signed
-/// conversions are no safer, since LLVM makes them unsigned where it can.
-fn suits_slp(text: &str) -> bool {
-    !text.contains("itofp ")
 }
 
 fn with_feature(features: &CStr, feature: &str) -> CString {

@@ -8,7 +8,7 @@ use super::{Effort, Llvm, Output, Owned};
 use crate::api::{self, Ref};
 use crate::{Chip, Error};
 
-const TRIPLE: &CStr = c"amdgcn-amd-amdhsa";
+pub(super) const TRIPLE: &CStr = c"amdgcn-amd-amdhsa";
 
 impl Llvm {
     /// All later assembly for this instruction set has comments too.
