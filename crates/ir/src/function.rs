@@ -214,11 +214,6 @@ impl Function {
         self.values[value].1
     }
 
-    /// Records that a value has moved to another block or instruction.
-    pub fn set_def(&mut self, value: Value, def: ValueDef) {
-        self.values[value].1 = def;
-    }
-
     pub fn as_const(&self, value: Value) -> Option<u64> {
         match self.def(value) {
             ValueDef::Const(bits) => Some(bits),

@@ -165,8 +165,6 @@ impl Module {
     pub(crate) fn name(&self, id: Id) -> String {
         let name = self.annotations.names.get(&id);
         let name = name.and_then(|&(number, index)| self.instruction(number).string(index).ok());
-        let (name, _) = name.unwrap_or_default();
-        adamant_ir::budget::spend(name.len() as u64);
-        name
+        name.unwrap_or_default().0
     }
 }

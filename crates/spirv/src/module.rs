@@ -5,6 +5,7 @@
 
 use std::sync::LazyLock;
 
+use adamant_ir::budget::spend;
 use adamant_sema::SOURCE_BYTES;
 use rspirv::grammar::{INSTRUCTION_TABLE, LogicalOperand, OperandKind, OperandQuantifier};
 use rspirv::spirv::{MAGIC_NUMBER, Op};
@@ -18,7 +19,7 @@ pub(crate) type Id = u32;
 const HEADER_WORDS: usize = 5;
 /// The specification's universal limit.
 const LARGEST_BOUND: u32 = 4_194_303;
-/// Later versions add nothing that a module can use without its being noticed.
+/// Past the versions that are promised, a module works unless it has an instruction that is not known.
 const LAST_MINOR_VERSION: u8 = 6;
 
 /// What the grammar says of an opcode.
@@ -80,6 +81,7 @@ impl<'m> Instruction<'m> {
     pub fn string(self, index: usize) -> Result<(String, usize)> {
         let all = self.rest(index).iter().flat_map(|word| word.to_le_bytes());
         let bytes = Vec::from_iter(all.take_while(|&byte| byte != 0));
+        spend(bytes.len() as u64);
         let next = index + bytes.len() / 4 + 1;
         ensure!(next <= self.operands.len(), "its string does not end");
         Ok((String::from_utf8_lossy(&bytes).into_owned(), next))

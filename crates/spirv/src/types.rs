@@ -60,6 +60,15 @@ impl Scalar {
         }
     }
 
+    pub fn width(self) -> u32 {
+        self.unusual_width().unwrap_or(self.ir().bits())
+    }
+
+    /// Whether it fills its bytes in memory.
+    pub fn has_whole_bytes(self) -> bool {
+        self.width() == self.stored().bits()
+    }
+
     pub fn ir(self) -> ir::Type {
         if self.is_bool() { ir::Type::BOOL } else { self.stored() }
     }

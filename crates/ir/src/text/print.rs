@@ -15,16 +15,12 @@ use crate::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Style {
     pub locations: bool,
-    /// Numbers values and blocks in the order in which they appear. Without it they show their ids,
-    /// as the verifier's messages do.
-    pub renumber: bool,
 }
 
 impl Style {
-    pub const FULL: Self = Self { locations: true, renumber: true };
+    pub const FULL: Self = Self { locations: true };
     /// For comparing the output of passes.
-    pub const BRIEF: Self = Self { locations: false, renumber: true };
-    pub const RAW: Self = Self { locations: false, renumber: false };
+    pub const BRIEF: Self = Self { locations: false };
 }
 
 /// Prints all that [`super::parse`] needs to give back an equivalent module.
@@ -205,13 +201,13 @@ impl<'a> Body<'a> {
         });
         let mut numbers = SecondaryMap::new();
         for (number, &value) in defined.enumerate() {
-            numbers[value] = Some(if printer.style.renumber { number } else { value.index() });
+            numbers[value] = Some(number);
         }
         Self { printer, function, cfg, numbers }
     }
 
     fn block(&self, block: Block) -> Block {
-        if self.printer.style.renumber { Block::new(self.cfg.position(block)) } else { block }
+        Block::new(self.cfg.position(block))
     }
 
     fn operand(&self, value: Value, implied: Option<Type>) -> String {

@@ -15,7 +15,7 @@ use crate::module::Instruction;
 use crate::types::Scalar;
 
 const ORDERED: Class = (|it| it.is_integer() || it.is_pointer(), "an integer or a pointer");
-const WHOLE: Class = (|it| it.is_integer() && it.unusual_width().is_none(), "a usual integer");
+const WHOLE: Class = (|it| it.is_integer() && it.has_whole_bytes(), "a usual integer");
 
 /// The operation, and whether it reads its operands as signed.
 fn integer_operation(op: Op) -> Option<(BinaryOp, bool)> {

@@ -14,6 +14,13 @@ use crate::types::Scalar;
 
 const EXCHANGED: Class = (|it| it.is_bool() || it.is_real() || it.is_integer(), "a number");
 
+/// The memory that each bit of `cl_mem_fence_flags` stands for.
+const FENCED: [MemorySemantics; 3] = [
+    MemorySemantics::WORKGROUP_MEMORY,
+    MemorySemantics::CROSS_WORKGROUP_MEMORY,
+    MemorySemantics::IMAGE_MEMORY,
+];
+
 /// Two of OpenCL C's `memory_scope`.
 const SCOPE_WORK_GROUP: u64 = 1;
 const SCOPE_DEVICE: u64 = 2;
@@ -64,14 +71,17 @@ impl Lowerer<'_, '_> {
         }
     }
 
-    /// The `cl_mem_fence_flags` for some memory semantics. Images count as global memory.
+    /// The `cl_mem_fence_flags` for some memory semantics.
     fn fence_flags(&mut self, semantics: Id) -> Result<Argument> {
         let semantics = self.integer(semantics, ir::Type::I32, false)?;
-        let global = MemorySemantics::CROSS_WORKGROUP_MEMORY | MemorySemantics::IMAGE_MEMORY;
-        let global = self.binary_const(BinaryOp::And, semantics, global.bits().into());
-        let is_global = self.compare_const(Compare::Ne, global, 0);
-        let [both, local] = [3, 1].map(|flags| self.constant(ir::Type::I32, flags));
-        Ok(Argument::scalar(Number::UInt, self.select(is_global, both, local)))
+        let mut flags = self.constant(ir::Type::I32, 0);
+        for (position, memory) in (0..).zip(FENCED) {
+            let bit = self.binary_const(BinaryOp::And, semantics, memory.bits().into());
+            let flag =
+                self.binary_const(BinaryOp::LShr, bit, (memory.bits().ilog2() - position).into());
+            flags = self.binary(BinaryOp::Or, flags, flag);
+        }
+        Ok(Argument::scalar(Number::UInt, flags))
     }
 
     fn barrier(&mut self, instruction: Instruction) -> Result<Lanes<Value>> {

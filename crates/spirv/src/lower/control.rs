@@ -192,7 +192,7 @@ impl<'l, 'm> Flow<'l, 'm> {
     fn switch(&mut self, instruction: Instruction) -> Result {
         let [selector, default] = instruction.words()?;
         let (scalar, value) = self.lowerer.scalar(selector, INTEGER)?;
-        let bits = scalar.unusual_width().unwrap_or(scalar.ir().bits());
+        let bits = scalar.width();
         let literal_words = bits.div_ceil(32) as usize;
         let pairs = instruction.rest(2).chunks_exact(literal_words + 1);
         ensure!(pairs.remainder().is_empty(), "its last case has no label");

@@ -1,17 +1,17 @@
 //! Conversions of numbers and of pointers.
 
-use adamant_ir::{self as ir, CastOp, Space, Value};
+use adamant_ir::{self as ir, BinaryOp, CastOp, Space, Value};
+use adamant_sema::Number;
 use adamant_sema::emit::{Lanes, Machine, reinterpret};
 use rspirv::spirv::{FPRoundingMode, MemorySemantics, Op};
 use smallvec::smallvec;
 
-use super::function::{Class, INTEGER, Lowerer, POINTER, REAL};
+use super::function::{ANY, Class, INTEGER, Lowerer, POINTER, REAL};
 use super::library::Argument;
 use crate::annotations::Note;
 use crate::error::{Result, ensure, error};
 use crate::module::Instruction;
-
-const BITS: Class = (|it| !it.is_bool() && it.unusual_width().is_none(), "made of whole bytes");
+use crate::types::Scalar;
 
 /// The class of an operand or a result, and whether it counts as signed.
 type Side = (Class, bool);
@@ -97,7 +97,7 @@ impl Lowerer<'_, '_> {
         let (source, target) = (scalar.number(from.1), result.number(to.1));
         let saturates = matches!(instruction.op, Op::SatConvertSToU | Op::SatConvertUToS)
             || self.unit.source.has(instruction.id, Note::Saturated) && result.is_integer();
-        ensure!(!saturates || BITS.0(result), "it saturates to an unusual width");
+        ensure!(!saturates || result.has_whole_bytes(), "it saturates to an unusual width");
         let rounding = self.unit.source.note(instruction.id, Note::Rounding);
         let rounding = rounding.map_or(Ok(""), |note| rounding_suffix(note, 2))?;
         let saturation = if saturates { "_sat" } else { "" };
@@ -123,16 +123,45 @@ impl Lowerer<'_, '_> {
     }
 
     fn bitcast(&mut self, instruction: Instruction) -> Result<Lanes<Value>> {
-        let (from, lanes) = self.components(instruction.word(0)?, BITS)?;
-        let (to, width) = self.result(instruction, BITS)?;
+        let (from, lanes) = self.components(instruction.word(0)?, ANY)?;
+        let (to, width) = self.result(instruction, ANY)?;
+        let total = from.width() * lanes.len() as u32;
+        ensure!(total == to.width() * width as u32, "its operand and its result differ in size");
+        if !from.has_whole_bytes() || !to.has_whole_bytes() {
+            ensure!(total <= u64::BITS, "it regroups more than 64 bits into unusual widths");
+            return Ok(self.regroup_bits(&lanes, from, to, width));
+        }
         let (from, to) = (from.ir(), to.ir());
-        let is_same_size = from.bytes() * lanes.len() as u64 == to.bytes() * width as u64;
-        ensure!(is_same_size, "its operand and its result differ in size");
         // A pointer that passed through an integer would lose its object.
         Ok(if from == to || from.is_ptr() && to.is_ptr() {
             lanes.into_iter().map(|lane| self.cast(CastOp::Bitcast, lane, to)).collect()
         } else {
             reinterpret(self, &lanes, to, width)
         })
+    }
+
+    /// LLVM tests a vector of booleans as an integer with a bit for each.
+    fn regroup_bits(
+        &mut self,
+        lanes: &[Value],
+        from: Scalar,
+        to: Scalar,
+        width: usize,
+    ) -> Lanes<Value> {
+        let mut whole = self.constant(ir::Type::I64, 0);
+        for (position, &lane) in (0..).step_by(from.width() as usize).zip(lanes) {
+            let bits = if from.is_bool() { lane } else { self.bits(lane) };
+            let wide = self.resize(bits, ir::Type::I64, false);
+            let placed = self.binary_const(BinaryOp::Shl, wide, position);
+            whole = self.binary(BinaryOp::Or, whole, placed);
+        }
+        let pick = |position| {
+            let shifted = self.binary_const(BinaryOp::LShr, whole, position);
+            let own = self.binary_const(BinaryOp::And, shifted, u64::MAX >> (64 - to.width()));
+            let own = self.resize(own, Number::integer(to.stored().bytes(), false).ir(), false);
+            let stored = self.cast(CastOp::Bitcast, own, to.stored());
+            self.unstored(stored, to)
+        };
+        (0..).step_by(to.width() as usize).take(width).map(pick).collect()
     }
 }

@@ -3,7 +3,6 @@
 //! Where a module has no `OpLine`, a location is in the module itself, and its line is the number of
 //! the instruction.
 
-use adamant_ir::budget::spend;
 use adamant_ir::{self as ir, FileId, Loc};
 use rspirv::spirv::{Op, OpenclDebuginfo100Op as DebugOp};
 
@@ -62,7 +61,6 @@ impl Lowerer<'_, '_> {
         let function = &mut *self.builder.function;
         let ir::Op::SlotAddress(slot) = function.producer(address)?.op else { return None };
         let (name, _) = source.defined_by(name, Op::String).ok()?.string(0).ok()?;
-        spend(name.len() as u64);
         (function.slots[slot].name, function.slots[slot].loc) = (name.into(), self.builder.loc);
         Some(())
     }

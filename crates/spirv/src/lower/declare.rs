@@ -3,7 +3,6 @@
 use std::fmt::Write;
 use std::rc::Rc;
 
-use adamant_ir::budget::spend;
 use adamant_ir::{self as ir, Access, FuncId, GlobalId, ImageKind, Inlining, Linkage, Space};
 use adamant_sema::{Number, limits};
 use rspirv::spirv::{AccessQualifier, Dim, FunctionControl, LinkageType, Op, StorageClass};
@@ -56,7 +55,6 @@ fn symbol(name: &str) -> String {
             _ => _ = write!(symbol, "${byte:02x}"),
         }
     }
-    spend(symbol.len() as u64);
     symbol
 }
 
@@ -158,8 +156,10 @@ impl<'m> Unit<'m> {
     /// The name of a function or a variable in the IR, and how it links.
     pub fn linkage(&self, id: Id) -> Result<(String, Linkage)> {
         let Some(note) = self.source.note(id, Note::Linkage) else {
-            let name = Some(self.source.name(id)).filter(|name| !name.is_empty());
-            return Ok((name.map_or(format!("_{id}"), |name| symbol(&name)), Linkage::Internal));
+            // Clang calls a function's own variable `function.variable`, and numbers repeated names.
+            let full = self.source.name(id);
+            let name = full.rsplit('.').find(|part| part.contains(char::is_alphabetic));
+            return Ok((name.map_or(format!("_{id}"), symbol), Linkage::Internal));
         };
         let (name, next) = note.string(2)?;
         let linkage = match note.choice(next, LinkageType::from_u32)? {

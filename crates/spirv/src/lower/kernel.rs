@@ -1,6 +1,6 @@
 //! Entry points.
 
-use adamant_ir::budget::spend;
+use adamant_ir::budget::{MAKING, spend};
 use adamant_ir::{
     self as ir, ArgKind, CastOp, FuncId, Inlining, Kernel, KernelArg, Linkage, Space,
 };
@@ -19,12 +19,18 @@ use crate::types::{Scalar, Shape, Type};
 /// The types that `VecTypeHint` numbers.
 const HINTED_TYPES: [&str; 7] = ["char", "short", "int", "long", "half", "float", "double"];
 
+/// The steps that keeping one argument or attribute counts as.
+const DESCRIBING: u64 = 4 * MAKING;
+
 /// The most stars in the name of an argument's type.
 const POINTER_LEVELS: usize = 8;
 
 impl<'m> Unit<'m> {
     pub fn kernel(&mut self, entry_point: Instruction) -> Result<Kernel> {
         let (id, (name, _)) = (entry_point.word(1)?, entry_point.string(2)?);
+        // Kernels' names are listed with semicolons between, and quoted in generated code.
+        let is_odd = |c: char| c.is_control() || matches!(c, ';' | '"' | '\\');
+        ensure!(!name.is_empty() && !name.contains(is_odd), "{name:?} cannot be a kernel's name");
         let signature = self.function(id)?;
         let function = &self.module.functions[signature.function];
         ensure!(function.linkage != Linkage::Import, "its function has no body");
@@ -66,7 +72,7 @@ impl<'m> Unit<'m> {
         match ExecutionMode::from_u32(mode.word(1)?) {
             Some(kind @ (LocalSize | LocalSizeId | LocalSizeHint | LocalSizeHintId)) => {
                 let [x, y, z] = [number(0)?, number(1)?, number(2)?];
-                spend(64);
+                spend(DESCRIBING);
                 if matches!(kind, LocalSizeHint | LocalSizeHintId) {
                     return Ok(Some(format!("work_group_size_hint({x},{y},{z})")));
                 }
@@ -77,14 +83,14 @@ impl<'m> Unit<'m> {
                 let hint = mode.word(2)?;
                 let width = if hint >> 16 > 1 { (hint >> 16).to_string() } else { String::new() };
                 let element = HINTED_TYPES.get(hint as usize & 0xffff);
-                spend(64);
+                spend(DESCRIBING);
                 return Ok(element.map(|element| format!("vec_type_hint({element}{width})")));
             }
             Some(SubgroupSize) => kernel.required_sub_group_size = Some(number(0)?),
             Some(SubgroupsPerWorkgroup | SubgroupsPerWorkgroupId) => {
                 kernel.required_sub_groups = Some(number(0)?);
             }
-            Some(kind @ (Initializer | Finalizer | RoundingModeRTZ | DenormFlushToZero)) => {
+            Some(kind @ (RoundingModeRTZ | DenormFlushToZero)) => {
                 return Err(error!("the mode {kind:?} is not supported"));
             }
             _ => {}
@@ -115,7 +121,7 @@ impl<'m> Unit<'m> {
         let mut type_name = self.type_name(type_id);
         type_name.truncate(type_name.len() - usize::from(copied.is_some()));
         let has = |note| matches!(kind, ArgKind::Pointer(_)) && self.source.has(*id, note);
-        spend(64);
+        spend(DESCRIBING);
         Ok(KernelArg {
             name: self.source.name(*id),
             type_name,

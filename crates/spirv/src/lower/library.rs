@@ -160,7 +160,6 @@ impl Lowerer<'_, '_> {
     pub fn extended(&mut self, instruction: Instruction) -> Result<Option<Lanes<Value>>> {
         let import = self.unit.source.defined_by(instruction.word(0)?, Op::ExtInstImport)?;
         let (set, _) = import.string(0)?;
-        spend(set.len() as u64 / 4);
         if set == "OpenCL.std" {
             return self.standard(instruction).map(Some);
         }

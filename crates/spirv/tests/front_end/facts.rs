@@ -42,6 +42,8 @@ fn integers() {
 fn unusual_widths() {
     check(
         "OpIAdd %i3 i3:7 i3:2 -> i3:1 ;;
+         OpBitcast %i4 bool:1,0,1,1 -> i4:13 ;;
+         OpBitcast %boolx8 i8:0x82 -> bool:0,1,0,0,0,0,0,1 ;;
          OpSConvert %i32 i3:5 -> i32:-3 ;;
          OpSLessThan %bool i5:16 i5:1 -> bool:1 ;;
          %wide = OpUConvert %i33 i64:-1 | %half = OpShiftRightLogical %i33 %wide i8:1

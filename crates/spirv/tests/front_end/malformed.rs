@@ -49,6 +49,7 @@ fn each_fault_names_its_instruction() {
         refused(&function("%void", &format!("{body} | OpReturn")), op, message);
     }
     refused("OpMemoryModel Physical32 OpenCL", "OpMemoryModel", "spir64");
+    refused("OpEntryPoint Kernel %f \"a\\b\"\n%f = OpUndef %i8", "OpEntryPoint", "a kernel's name");
     refused("%f = OpFunction %void", "OpFunction", "no OpFunctionEnd");
 }
 
