@@ -8,7 +8,7 @@ use strum::{Display, EnumString};
 
 use crate::budget::{MAKING, spend};
 use crate::module::entity;
-use crate::{FuncId, Linkage, Loc, Op, Type};
+use crate::{BinaryOp, CastOp, FuncId, Linkage, Loc, Op, Type};
 
 entity!(Value, "v");
 entity!(Inst, "i");
@@ -226,6 +226,27 @@ impl Function {
         match self.def(value) {
             ValueDef::Result(inst) => Some(&self.insts[inst]),
             _ => None,
+        }
+    }
+
+    /// A lower bound on an integer's trailing zero bits, looking `depth` instructions back.
+    pub fn trailing_zeros(&self, value: Value, depth: u32) -> u32 {
+        if let Some(bits) = self.as_const(value) {
+            return bits.trailing_zeros();
+        }
+        let Some(inst) = self.producer(value).filter(|_| depth > 0) else { return 0 };
+        let zeros = |index: usize| self.trailing_zeros(inst.args[index], depth - 1);
+        match inst.op {
+            Op::Cast(CastOp::SExt | CastOp::ZExt | CastOp::Trunc) => zeros(0),
+            Op::Binary(BinaryOp::Add | BinaryOp::Sub) => zeros(0).min(zeros(1)),
+            Op::Binary(BinaryOp::Mul) => zeros(0) + zeros(1),
+            Op::Binary(BinaryOp::And) => zeros(0).max(zeros(1)),
+            Op::Binary(BinaryOp::Shl) => {
+                let count = self.as_const(inst.args[1]).unwrap_or(0);
+                zeros(0) + count as u32 % self.ty(value).bits()
+            }
+            Op::Select => zeros(1).min(zeros(2)),
+            _ => 0,
         }
     }
 

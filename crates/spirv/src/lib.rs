@@ -8,9 +8,9 @@ mod annotations;
 mod error;
 mod lower;
 mod module;
-mod rejoin;
 pub mod support;
 mod types;
+mod undo;
 
 use std::collections::BTreeMap;
 

@@ -2,8 +2,8 @@
 
 use adamant_ir::cfg::Cfg;
 use adamant_ir::{
-    BinaryOp, CastOp, Function, GlobalId, ImageField, InstData, Op, SecondaryMap, Slot, Space,
-    Terminator, Type, Value, ValueDef,
+    CastOp, Function, GlobalId, ImageField, InstData, Op, SecondaryMap, Slot, Space, Terminator,
+    Type, Value, ValueDef,
 };
 use rustc_hash::FxHashSet;
 
@@ -174,7 +174,7 @@ impl Origins {
         }
         match (derived_from(function, inst).map(|base| self.origin(function, base)), &inst.op) {
             (Some(Origin::Within(object, zeros)), Op::Offset) => {
-                Origin::Within(object, zeros.min(trailing_zeros(function, inst.args[1], 4)))
+                Origin::Within(object, zeros.min(function.trailing_zeros(inst.args[1], 4)))
             }
             (origin, _) => origin.unwrap_or(Origin::Unknown),
         }
@@ -215,26 +215,5 @@ impl Origins {
     /// Whether some pointer into an object goes where this analysis cannot follow it.
     pub fn escapes(&self, object: Object) -> bool {
         self.escaped.contains(&object)
-    }
-}
-
-/// A lower bound on an integer's trailing zero bits, looking `depth` instructions back.
-fn trailing_zeros(function: &Function, value: Value, depth: u32) -> u32 {
-    if let Some(bits) = function.as_const(value) {
-        return bits.trailing_zeros();
-    }
-    let Some(inst) = function.producer(value).filter(|_| depth > 0) else { return 0 };
-    let zeros = |index: usize| trailing_zeros(function, inst.args[index], depth - 1);
-    match inst.op {
-        Op::Cast(CastOp::SExt | CastOp::ZExt | CastOp::Trunc) => zeros(0),
-        Op::Binary(BinaryOp::Add | BinaryOp::Sub) => zeros(0).min(zeros(1)),
-        Op::Binary(BinaryOp::Mul) => zeros(0) + zeros(1),
-        Op::Binary(BinaryOp::And) => zeros(0).max(zeros(1)),
-        Op::Binary(BinaryOp::Shl) => {
-            let count = function.as_const(inst.args[1]).unwrap_or(0);
-            zeros(0) + count as u32 % function.ty(value).bits()
-        }
-        Op::Select => zeros(1).min(zeros(2)),
-        _ => 0,
     }
 }

@@ -6,7 +6,7 @@
 use std::rc::Rc;
 
 use adamant_ir::mark::Mark;
-use adamant_ir::{self as ir, BinaryOp, Builder, Space, Value};
+use adamant_ir::{self as ir, Builder, Space, Value};
 use adamant_sema::emit::{Machine, UNROLLED_SCALARS, align_at, for_each_offset};
 use rspirv::spirv::{Op, StorageClass};
 
@@ -18,8 +18,14 @@ use crate::error::Result;
 use crate::module::{Id, Instruction};
 use crate::types::{Shape, Type};
 
+/// The most bytes, with padding, that are copied scalar by scalar.
+const TYPED_BYTES: u64 = 1024;
+
 /// How many casts a pointer is followed through.
 const CASTS: usize = 8;
+
+/// How many instructions back a size is followed, to find what it is a multiple of.
+const SIZE_DEPTH: u32 = 3;
 
 /// The bytes that are moved at once where nothing is known of the memory.
 const WORD: u64 = 4;
@@ -135,12 +141,13 @@ impl<'m> Lowerer<'_, 'm> {
 
     fn copy(&mut self, target: Place, source: Option<Place>, size: Value, element: Option<&Type>) {
         let known = self.builder.function.as_const(size);
-        let limit = UNROLLED_SCALARS * 128;
-        let typed = known.filter(|&size| size <= limit).zip(element);
+        let typed = known.filter(|&size| size <= TYPED_BYTES).zip(element);
         let typed = typed.and_then(|(size, element)| pieces(element, size));
         let widest = element.and_then(Type::component).map_or(WORD, |it| it.stored().bytes());
         let aligns = [Some(target), source].into_iter().flatten().map(|place| place.align);
-        let step = aligns.fold(align_at(widest, self.known_factor(size)), u64::min);
+        let factor =
+            1 << self.builder.function.trailing_zeros(size, SIZE_DEPTH).min(widest.ilog2());
+        let step = aligns.fold(factor, u64::min);
         let plain = known.filter(|size| size / step <= UNROLLED_SCALARS).map(|size| {
             (0..size).step_by(step as usize).map(|offset| (offset, integer(step))).collect()
         });
@@ -157,19 +164,5 @@ impl<'m> Lowerer<'_, 'm> {
             let (target, source) = (advance(target), source.map(advance));
             copy_piece(builder, target, source, (0, integer(step)));
         });
-    }
-
-    /// A number that has at most as many trailing zeros as a value.
-    fn known_factor(&self, value: Value) -> u64 {
-        let function = &*self.builder.function;
-        let scaled = function.producer(value).and_then(|producer| {
-            let constant = function.as_const(*producer.args.get(1)?)?;
-            match producer.op {
-                ir::Op::Binary(BinaryOp::Mul | BinaryOp::And) => Some(constant),
-                ir::Op::Binary(BinaryOp::Shl) => Some(1 << (constant % 64)),
-                _ => None,
-            }
-        });
-        function.as_const(value).or(scaled).unwrap_or(1)
     }
 }

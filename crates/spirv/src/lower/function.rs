@@ -15,8 +15,8 @@ use super::declare::Signature;
 use super::memory::Place;
 use crate::error::{Result, ensure, error};
 use crate::module::{Id, Instruction};
-use crate::rejoin::rejoin;
 use crate::types::{Scalar, Type};
+use crate::undo::undo;
 
 #[derive(Clone)]
 pub struct Operand {
@@ -57,7 +57,7 @@ impl<'m> Unit<'m> {
         let mut lowerer = Lowerer::new(self, &mut function);
         let result = lowerer.receive_parameters(&signature)?;
         Flow::new(lowerer, signature.result.clone(), result).lower(definition)?;
-        rejoin(&mut function);
+        undo(&mut function);
         self.module.functions[signature.function] = function;
         Ok(())
     }

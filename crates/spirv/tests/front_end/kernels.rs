@@ -3,12 +3,12 @@
 use adamant_builtins::Builtins;
 use adamant_interpreter::{Geometry, Sandbox};
 use adamant_ir::image::ImageDescriptor;
-use adamant_ir::{ArgKind, BinaryOp, Module, Op, link};
+use adamant_ir::{ArgKind, Module, link};
 use adamant_sema::{NoIncludes, SemaOptions};
 use adamant_spirv::Constants;
 
 use crate::assembler::assemble;
-use crate::{build, function, lower};
+use crate::{build, lower};
 
 /// Runs the kernel `k` as one group. `arguments` gives those after its output.
 fn run<const N: usize>(
@@ -109,26 +109,4 @@ fn source_can_call_a_module() {
     let (caller, log) = adamant_sema::compile(source.as_bytes(), &options, &NoIncludes, &Builtins);
     let program = link::link([&caller.expect(&log), &build(&exported)]).unwrap();
     assert_eq!(run(&program, 1, |_| vec![]), [2, 1, 100]);
-}
-
-#[test]
-fn a_sum_that_was_copied_into_both_arms_is_computed_after_them() {
-    let body = |other: &str| {
-        let text = function(
-            "%i32",
-            &format!(
-                "%v = OpVariable %private_i32 Function i32:5 | %x = OpLoad %i32 %v
-                 | %c = OpIEqual %bool %x i32:0 | OpBranchConditional %c %yes %no
-                 | %yes = OpLabel | %a = OpIMul %i32 %x %x | %b = OpIAdd %i32 %a i32:1 | OpBranch %join
-                 | %no = OpLabel | %d = OpIMul %i32 %x {other} | %e = OpIAdd %i32 %d i32:1 | OpBranch %join
-                 | %join = OpLabel | %r = OpPhi %i32 %b %yes %e %no | OpReturnValue %r"
-            ),
-        );
-        let module = build(&text);
-        let mut sandbox = Sandbox::new(&module);
-        let function = &module.functions[sandbox.function("f")];
-        let products = function.placed_insts().filter(|it| it.op == Op::Binary(BinaryOp::Mul));
-        (products.count(), sandbox.call(sandbox.function("f"), &[]).unwrap()[0])
-    };
-    assert_eq!([body("%x"), body("i32:3")], [(3, 26), (2, 16)]);
 }

@@ -4,6 +4,7 @@ mod assembler;
 mod facts;
 mod kernels;
 mod malformed;
+mod undo;
 
 use adamant_builtins::{Builtins, resolve};
 use adamant_ir::Module;
