@@ -83,9 +83,10 @@ endif
 
 fuzz: build
 	command -v cargo-fuzz || $(WITH) cargo install --locked cargo-fuzz
-	mkdir -p fuzz/corpus/$(PARSER)
+	mkdir -p fuzz/artifacts fuzz/corpus/$(PARSER)
 	for sample in $(SAMPLES); do fuzz/seed $(PARSER) $$sample > fuzz/corpus/$(PARSER)/$${sample##*/}; done
-	$(WITH) cargo fuzz run --sanitizer none --codegen-units 16 $(PARSER) -- \
+	$(WITH) cargo fuzz run --fuzz-dir fuzz/.package --target-dir fuzz/target --sanitizer none --codegen-units 16 \
+		$(PARSER) fuzz/corpus/$(PARSER) -- -artifact_prefix=fuzz/artifacts/ \
 		-dict=fuzz/words.dict -max_len=4096 -timeout=20 -rss_limit_mb=3072 -max_total_time=$(SECONDS)
 
 $(VENV)/ready:
