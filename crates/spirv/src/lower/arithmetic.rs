@@ -7,7 +7,7 @@ use adamant_sema::emit::{Lanes, Machine, reinterpret};
 use rspirv::spirv::Op;
 use smallvec::smallvec;
 
-use super::function::{BOOLEAN, Class, INTEGER, Lowerer, POINTER, REAL};
+use super::function::{ANY, BOOLEAN, Class, INTEGER, Lowerer, POINTER, REAL};
 use super::library::Argument;
 use crate::annotations::Note;
 use crate::error::{Result, ensure};
@@ -83,6 +83,9 @@ impl Lowerer<'_, '_> {
             _ if let Some(op) = real_operation(it.op) => {
                 self.each(it, REAL, |this, scalar, [a, b]| Ok(this.real_binary(scalar, op, a, b)))
             }
+            Op::IEqual | Op::INotEqual if let Some(same) = self.booleans_match(it)? => {
+                Ok(smallvec![if it.op == Op::IEqual { same } else { self.not(same) }])
+            }
             _ if let Some((op, swaps, negates)) = comparison(it.op) => {
                 let signed = matches!(op, Compare::SLt | Compare::SLe);
                 self.each(it, if op.is_float() { REAL } else { ORDERED }, |this, scalar, pair| {
@@ -141,6 +144,24 @@ impl Lowerer<'_, '_> {
             _ => return self.logic(it),
         };
         lanes.map(Some)
+    }
+
+    /// LLVM makes of `a && b && c && d` one comparison of an integer with a bit for each.
+    /// The passes know a test of bounds only by its separate conditions.
+    fn booleans_match(&mut self, it: Instruction) -> Result<Option<Value>> {
+        let cast = self.unit.source.definition(it.word(0)?)?;
+        if cast.op != Op::Bitcast {
+            return Ok(None);
+        }
+        let (from, truths) = self.components(cast.word(0)?, ANY)?;
+        let (_, [_, pattern]) = self.alike(it, ORDERED)?;
+        let bits = self.builder.function.as_const(pattern[0]);
+        let Some(bits) = bits.filter(|_| from.is_bool() && pattern.len() == 1) else {
+            return Ok(None);
+        };
+        let wanted = |(bit, truth)| if bits >> bit & 1 == 1 { truth } else { self.not(truth) };
+        let wanted: Lanes<Value> = truths.into_iter().enumerate().map(wanted).collect();
+        Ok(wanted.into_iter().reduce(|a, b| self.binary(BinaryOp::And, a, b)))
     }
 
     fn logic(&mut self, it: Instruction) -> Result<Option<Lanes<Value>>> {

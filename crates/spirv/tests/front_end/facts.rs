@@ -43,6 +43,9 @@ fn unusual_widths() {
     check(
         "OpIAdd %i3 i3:7 i3:2 -> i3:1 ;;
          OpBitcast %i4 bool:1,0,1,1 -> i4:13 ;;
+         %bits = OpBitcast %i4 bool:1,0,1,1 | OpIEqual %bool %bits i4:13 -> bool:1 ;;
+         %bits = OpBitcast %i4 bool:1,0,1,1 | OpINotEqual %bool %bits i4:15 -> bool:1 ;;
+         %bits = OpBitcast %i4 bool:0,0,1,0 | OpIEqual %bool %bits i4:0 -> bool:0 ;;
          OpBitcast %boolx8 i8:0x82 -> bool:0,1,0,0,0,0,0,1 ;;
          OpSConvert %i32 i3:5 -> i32:-3 ;;
          OpSLessThan %bool i5:16 i5:1 -> bool:1 ;;
