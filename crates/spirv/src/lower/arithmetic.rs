@@ -327,9 +327,9 @@ impl Lowerer<'_, '_> {
             operands = operands.map(|word| reinterpret(self, &word, ir::Type::I8, 4));
         }
         let mut sum = self.constant(result.ir(), 0);
-        for lane in 0..operands[0].len() {
-            let [a, b] =
-                [0, 1].map(|side| self.resize(operands[side][lane], result.ir(), signs[side]));
+        for (&a, &b) in operands[0].iter().zip(&operands[1]) {
+            let a = self.resize(a, result.ir(), signs[0]);
+            let b = self.resize(b, result.ir(), signs[1]);
             let product = self.binary(BinaryOp::Mul, a, b);
             sum = self.binary(BinaryOp::Add, sum, product);
         }

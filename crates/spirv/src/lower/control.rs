@@ -183,7 +183,7 @@ impl<'l, 'm> Flow<'l, 'm> {
         let mut carriers = Lanes::new();
         match self.result_address {
             Some(address) => lowerer.store(Place::new(address, ty.align), ty, lanes)?,
-            None => carriers.extend(lanes.iter().map(|&lane| lowerer.to_stored(lane))),
+            None => carriers.extend(lanes.iter().map(|&lane| lowerer.stored(lane))),
         }
         lowerer.builder.ret(&carriers);
         Ok(())

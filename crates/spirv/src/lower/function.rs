@@ -180,7 +180,7 @@ impl<'l, 'm> Lowerer<'l, 'm> {
     }
 
     /// A value as memory and calls hold it.
-    pub fn to_stored(&mut self, value: Value) -> Value {
+    pub fn stored(&mut self, value: Value) -> Value {
         if self.ty(value).is_bool() { self.cast(CastOp::ZExt, value, ir::Type::I8) } else { value }
     }
 
@@ -249,7 +249,7 @@ impl<'l, 'm> Lowerer<'l, 'm> {
                 self.store(copy, &parameter.ty, &lanes)?;
                 args.push(copy.address);
             } else {
-                args.extend(lanes.iter().map(|&lane| self.to_stored(lane)));
+                args.extend(lanes.iter().map(|&lane| self.stored(lane)));
             }
         }
         // A function's results are kept while it is itself being lowered.

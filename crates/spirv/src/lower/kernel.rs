@@ -174,7 +174,7 @@ impl<'m> Unit<'m> {
                 }
                 (Shape::Vector(..), None) => {
                     let lanes = lowerer.load(given, ty)?;
-                    arguments.extend(lanes.into_iter().map(|lane| lowerer.to_stored(lane)));
+                    arguments.extend(lanes.into_iter().map(|lane| lowerer.stored(lane)));
                 }
                 _ if ty.is_aggregate() => arguments.push(lowerer.copy_of(given, ty, ty.align)?),
                 _ => arguments.push(param),

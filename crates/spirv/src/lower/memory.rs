@@ -112,7 +112,7 @@ impl Lowerer<'_, '_> {
 
     pub fn store(&mut self, place: Place, ty: &Type, lanes: &[Value]) -> Result {
         for (&(offset, _), &lane) in ty.leaves()?.iter().zip(lanes) {
-            let stored = self.to_stored(lane);
+            let stored = self.stored(lane);
             place.store(&mut self.builder, offset, stored);
         }
         Ok(())
