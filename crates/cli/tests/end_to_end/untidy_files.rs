@@ -1,7 +1,5 @@
 //! Files as other editors save them behave as clean ones do, in every command.
 
-use std::path::Path;
-
 use crate::reporting::case;
 use crate::support::{Finish, Scratch};
 
@@ -14,10 +12,16 @@ fn untidy(text: &str) -> Vec<u8> {
 }
 
 /// The status and output of each command, without the file's name and without what measures time.
-fn outputs(text: &str, path: &str, encode: fn(&str) -> Vec<u8>) -> Vec<(Option<i32>, String)> {
-    let (scratch, path) = (Scratch::new(), Path::new(path));
+fn outputs(
+    text: &str,
+    folder: &str,
+    name: &str,
+    encode: fn(&str) -> Vec<u8>,
+) -> Vec<(Option<i32>, String)> {
+    let (scratch, stem) = (Scratch::new(), format!("{folder}/{name}"));
+    let path = &format!("{stem}.cl");
     scratch.write(path, encode(text));
-    scratch.write(path.with_file_name("step.h"), encode(HEADER));
+    scratch.write(&format!("{folder}/step.h"), encode(HEADER));
     let faulty = scratch.faulty();
     let commands: [&[&str]; 9] = [
         &["build", "--emit", "llvm"],
@@ -34,7 +38,7 @@ fn outputs(text: &str, path: &str, encode: fn(&str) -> Vec<u8>) -> Vec<(Option<i
         let ran = scratch.adamant(command).arg(path).finish();
         let is_timed = |line: &&str| line.contains(" ms") || line.contains("seconds");
         let lines = Vec::from_iter(ran.out.lines().filter(|line| !is_timed(line)));
-        let text = lines.join("\n").replace(&*path.with_extension("").to_string_lossy(), "FILE");
+        let text = lines.join("\n").replace(&stem, "FILE");
         (ran.status, text)
     };
     commands.map(run).into()
@@ -44,10 +48,10 @@ fn outputs(text: &str, path: &str, encode: fn(&str) -> Vec<u8>) -> Vec<(Option<i
 fn every_command_gives_the_same() {
     let text = case("int", "x[i] = mul_hi(x[i], STEP); // d\u{e9}j\u{e0} vu")
         .replace("*/\nkernel", "*/\n#include \"step.h\"\nkernel");
-    let clean = outputs(&text, "plain/k.cl", |text| text.into());
+    let clean = outputs(&text, "plain", "k", |text| text.into());
     let statuses = Vec::from_iter(clean.iter().map(|(status, _)| status.unwrap()));
     assert_eq!(statuses, [0, 0, 0, 0, 0, 0, 1, 0, 1], "{clean:#?}");
-    for (untidy, clean) in outputs(&text, "mes données/café 1.cl", untidy).iter().zip(&clean) {
+    for (untidy, clean) in outputs(&text, "mes données", "café 1", untidy).iter().zip(&clean) {
         assert_eq!(untidy, clean);
     }
 }
