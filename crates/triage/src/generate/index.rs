@@ -55,10 +55,6 @@ impl Generator {
             15 => element(self.random.pick(&["id / 2", "id >> 2", "id / stride", "x", "y"]).into()),
             16 | 17 => element(self.nearby("id")),
             18 | 19 => element(self.neighbour()),
-            20 if ty.width == 1 && k % 3 == 0 => {
-                let gapped = format!("vload3(0, {name} + 2 * ({})).xz", self.transposed());
-                Place::new(gapped, Element { width: 2, ..ty })
-            }
             20 => element(self.transposed()),
             21 => element(format!("@ % {length}u")).uniform_if(true),
             22 | 23 => element(format!("@ & {mask}u")).uniform_if(true),
@@ -76,6 +72,13 @@ impl Generator {
             }
             _ => guarded(format!("id + {k} < {n}"), format!("id + {k}")),
         }
+    }
+
+    /// Two scalars with a gap between them, where the records of neighbouring rows interleave.
+    pub(super) fn gapped_pair(&mut self, name: &str, ty: Element) -> Place {
+        let pair = self.random.pick(&["xz", "xw", "xw"]);
+        let template = format!("vload4(0, {name} + 2 * ({})).{pair}", self.transposed());
+        Place::new(template, Element { width: 2, ..ty })
     }
 
     /// An index in the same aligned block of at most 64 as `id`, or of `2 * id`, as butterflies have.

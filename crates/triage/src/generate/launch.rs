@@ -42,6 +42,11 @@ impl Generator {
         self.pass_each(&mut parameters, "global uint *", "out", |this| {
             this.buffer(names.next().expect("two launches at most"), UINT, items + MARGIN)
         });
+        if self.random.chance(40) {
+            // One work-item writes a result of its own to an address that all know.
+            let leader = self.random.up_to(items - 1);
+            scope.effects.push(format!("if (id == {leader}) out[count] = h + @;"));
+        }
         self.scalar_arguments(&mut parameters, &mut scope);
         for _ in 0..self.random.between(1, 3) {
             self.input_buffer(&mut parameters, &mut scope);
@@ -173,6 +178,9 @@ impl Generator {
         self.pass(parameters, &format!("{space} const {ty} *"), &name, buffer);
         for _ in 0..4 {
             scope.places.push(self.input_place(&name, ty));
+        }
+        if ty.width == 1 && self.shape.global.len() > 1 && self.random.chance(40) {
+            scope.places.push(self.gapped_pair(&name, ty));
         }
         if !is_constant {
             self.inputs.push((name, ty));
