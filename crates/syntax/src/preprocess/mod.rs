@@ -85,6 +85,9 @@ struct Inclusion<'a> {
     conditionals: Vec<Conditional>,
 }
 
+/// A header's name, its includer if that matters, and whether the directive is `#include_next`.
+type Search = (String, Option<Rc<str>>, bool);
+
 struct Preprocessor<'a> {
     includes: &'a dyn Includes,
     dialect: &'a dyn Dialect,
@@ -96,8 +99,8 @@ struct Preprocessor<'a> {
     saved_macros: FxHashMap<Symbol, Vec<Meaning>>,
     file: Inclusion<'a>,
     includers: Vec<Inclusion<'a>>,
-    /// The first position of the header that a name and an includer led to, and by which directive.
-    headers: FxHashMap<(String, Option<Rc<str>>, bool), Option<u32>>,
+    /// The first position of the header that each search led to.
+    headers: FxHashMap<Search, Option<u32>>,
     /// The files that hold `#pragma once`.
     included_once: FxHashSet<Rc<str>>,
     contexts: Vec<Context>,
