@@ -142,6 +142,13 @@ fn an_atomic_has_the_fences_of_its_order() {
 }
 
 #[test]
+fn a_float_is_added_by_one_atomic_unless_it_is_tiny() {
+    let add = |value| format!("atomic_fetch_add((global atomic_float *)out, {value});");
+    check(&add("1.5f"), &specialised(), &[("add.f32", 1), ("cas", 0)]);
+    check(&add("1e-40f"), &specialised(), &[("add.f32", 0), ("cas", 1)]);
+}
+
+#[test]
 fn a_shuffle_waits_for_its_warp_only_where_all_of_that_comes() {
     let shuffle = "x = sub_group_shuffle_xor(x, 1);";
     for (body, is_partial) in [

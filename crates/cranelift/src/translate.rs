@@ -313,5 +313,6 @@ fn atomic_op(op: AtomicOp) -> AtomicRmwOp {
         AtomicOp::SMax => AtomicRmwOp::Smax,
         AtomicOp::UMin => AtomicRmwOp::Umin,
         AtomicOp::UMax => AtomicRmwOp::Umax,
+        AtomicOp::FAdd => unreachable!("it is for a GPU"),
     }
 }

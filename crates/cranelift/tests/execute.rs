@@ -151,7 +151,10 @@ fn ternary_operations() {
 
 #[test]
 fn atomics() {
-    for (op, ty) in AtomicOp::iter().flat_map(|op| [(op, Type::I32), (op, Type::I64)]) {
+    for (op, ty) in AtomicOp::iter()
+        .filter(|&op| op != AtomicOp::FAdd)
+        .flat_map(|op| [(op, Type::I32), (op, Type::I64)])
+    {
         let compiled = Compiled::of_text(&format!(
             "func @main(p: global) {{; q: global = offset p, 8; x: {ty} = atomicload.system q;
             old: {ty} = atomic.{op}.system p, x; fence.system;

@@ -136,6 +136,8 @@ words! {
         SMax,
         UMin,
         UMax,
+        /// Of the floating-point numbers with these bits, flushing subnormals. Only a GPU has it.
+        FAdd,
     }
 
     /// The work-items that must observe an atomic operation or a fence.
@@ -371,6 +373,7 @@ impl AtomicOp {
             Self::SMax => BinaryOp::SMax,
             Self::UMin => BinaryOp::UMin,
             Self::UMax => BinaryOp::UMax,
+            Self::FAdd => BinaryOp::FAdd,
         })
     }
 }

@@ -142,7 +142,9 @@ impl VariableLayout {
     pub fn initialize(&self, module: &Module, address: u64, mut write: impl FnMut(u64, &[u8])) {
         for (id, global) in &module.globals {
             let Some(start) = self.offsets[id] else { continue };
-            write(start, &global.bytes);
+            if !global.bytes.is_empty() {
+                write(start, &global.bytes);
+            }
             for relocation in &global.relocations {
                 let target = self.offsets[relocation.target].map_or(0, |offset| address + offset);
                 let bytes = target.wrapping_add_signed(relocation.addend).to_ne_bytes();

@@ -35,7 +35,10 @@ impl Target {
             is_built_in: true,
             ..Self::default()
         };
-        let tier = |tier| target.clone().with("ADAMANT_TIER", tier);
+        let on = |devices, tier| {
+            target.clone().with("ADAMANT_DEVICES", devices).with("ADAMANT_TIER", tier)
+        };
+        let tier = |tier| on("cpu", tier);
         Some(match name {
             "adamant" => target,
             "reference" | "baseline" | "optimized" => tier(name).without("ADAMANT_ISA"),
@@ -44,10 +47,8 @@ impl Target {
             "tuned-sse2" => tier("optimized").with("ADAMANT_PLAN", "1").with("ADAMANT_ISA", "sse2"),
             "unspecialized" => tier("optimized").with("ADAMANT_SPECIALIZE", "off"),
             "gpu" => target.with("ADAMANT_DEVICES", "gpu"),
-            "gpu-general" => tier("baseline").with("ADAMANT_DEVICES", "gpu"),
-            "gpu-tuned" => {
-                tier("optimized").with("ADAMANT_DEVICES", "gpu").with("ADAMANT_PLAN", "0")
-            }
+            "gpu-general" => on("gpu", "baseline"),
+            "gpu-tuned" => on("gpu", "optimized").with("ADAMANT_PLAN", "0"),
             _ => return None,
         })
     }

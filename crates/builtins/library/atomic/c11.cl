@@ -49,15 +49,31 @@ COMPARE_EXCHANGE(atomic_compare_exchange_weak)
 #define FETCH_INTEGER(name)                                     \
     WITH_ORDERS(T, atomic_fetch_##name, (ATOMIC *p, T operand), \
                 T old = __adamant_atomic_##name((volatile SPACE T *)p, operand, SCOPE), old)
-#define FETCH_REAL(name, updated)                               \
-    WITH_ORDERS(T, atomic_fetch_##name, (ATOMIC *p, T operand), \
-                T old = LOAD(p); while (!compare_and_swap(p, &old, updated)) {}, old)
+#define FETCH_REAL(name, value) WITH_ORDERS(T, atomic_fetch_##name, (ATOMIC *p, T operand), T old = value, old)
+#define RETRYING(name, updated)                                 \
+    static T name(ATOMIC *p, T operand) {                       \
+        T old = LOAD(p);                                        \
+        while (!compare_and_swap(p, &old, updated)) {}          \
+        return old;                                             \
+    }
 
 #if IS_REAL
-FETCH_REAL(add, old + operand)
-FETCH_REAL(sub, old - operand)
-FETCH_REAL(min, fmin(old, operand))
-FETCH_REAL(max, fmax(old, operand))
+RETRYING(retry_add, old + operand)
+RETRYING(retry_min, fmin(old, operand))
+RETRYING(retry_max, fmax(old, operand))
+
+// The GPU's own addition flushes subnormals, which cannot matter beside an operand this large.
+static T fetch_add(ATOMIC *p, T operand) { return retry_add(p, operand); }
+SUBSTITUTE T nvidia_fetch_add(ATOMIC *p, T operand) {
+    if (ABS(operand) >= 0x1p-100f)
+        return FROM_BITS(__adamant_atomic_fadd(CELL(p), TO_BITS(operand), SCOPE));
+    return retry_add(p, operand);
+}
+
+FETCH_REAL(add, fetch_add(p, operand))
+FETCH_REAL(sub, fetch_add(p, -operand))
+FETCH_REAL(min, retry_min(p, operand))
+FETCH_REAL(max, retry_max(p, operand))
 #else
 FETCH_INTEGER(add) FETCH_INTEGER(sub) FETCH_INTEGER(min) FETCH_INTEGER(max)
 FETCH_INTEGER(and) FETCH_INTEGER(or) FETCH_INTEGER(xor)

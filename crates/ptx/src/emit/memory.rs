@@ -197,7 +197,8 @@ impl Writer<'_> {
     /// These are relaxed: lowering has put fences where an order is needed.
     fn atomic(&mut self, inst: &InstData, space: &str, address: &str) {
         let (old, ty) = (self.get(inst.results[0]), self.ty(inst.results[0]));
-        let mut operands: Vec<_> = inst.args[1..].iter().map(|&arg| self.get(arg)).collect();
+        let mut operands: Vec<_> =
+            inst.args[1..].iter().map(|&arg| self.held(arg, Part::Whole)).collect();
         let bits = ty.bits();
         let (scope, name) = match inst.op {
             Op::AtomicLoad(scope) => {
@@ -264,5 +265,6 @@ fn update(op: AtomicOp) -> &'static str {
         AtomicOp::SMax => "max.s",
         AtomicOp::UMin => "min.u",
         AtomicOp::UMax => "max.u",
+        AtomicOp::FAdd => "add.f",
     }
 }
