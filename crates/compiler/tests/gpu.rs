@@ -107,6 +107,14 @@ fn work_items_that_may_part_ways_are_not_coarsened() {
 }
 
 #[test]
+fn the_assembler_sees_no_constant_cross_a_call() {
+    // The body closes the kernel, so that a function can follow it.
+    let body = "int room(int, int); out[i] = room(5, i); }
+        __attribute__((noinline)) int room(int width, int x) { return max(width - x, 0);";
+    check(body, &specialised(), &[("call ", 1), ("xor.b32", 3)]);
+}
+
+#[test]
 fn a_known_divisor_needs_no_division() {
     let mut known = specialised();
     known.facts.arguments.push((2, Known::Bits(1000)));

@@ -95,8 +95,21 @@ impl Writer<'_> {
         let (ty, mut held) = (self.ty(value), self.held(value, Part::Whole));
         if ty.is_bool() {
             held = self.compute(Type::I32, &format!("selp.b32 #, 1, 0, {held}"));
+        } else {
+            held = self.disguise(ty, &held);
         }
         put!(self, "st.param.b{} [{place}], {held}", width(ty));
+    }
+
+    /// The same bits, in a register whose value the assembler cannot know. It carries constants
+    /// across calls after it has fused `max(a - b, c)`, and a constant `a` then gives `b - a`.
+    fn disguise(&mut self, ty: Type, held: &str) -> String {
+        let bits = width(ty);
+        let word = if bits == 64 { Type::I64 } else { Type::I32 };
+        let size = self.compute(Type::I32, "mov.u32 #, %dynamic_smem_size");
+        let zero = self.compute(Type::I32, &format!("shr.u32 #, {size}, 31"));
+        let zero = self.compute(word, &format!("cvt.u{bits}.u32 #, {zero}"));
+        self.compute(word, &format!("xor.b{bits} #, {held}, {zero}"))
     }
 
     fn receive(&mut self, value: Value, place: &str) {
