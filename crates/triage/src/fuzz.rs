@@ -71,10 +71,18 @@ impl Fuzzer {
     fn run_on(&self, target: &Target, mut waiting: Vec<&mut Attempt>) -> io::Result<()> {
         while !waiting.is_empty() {
             let files: Vec<_> = waiting.iter().map(|attempt| attempt.file.as_bytes()).collect();
-            let reports = match files.len() {
+            let mut reports = match files.len() {
                 1 => vec![None],
                 _ => self.runner.run_together(&files, target)?,
             };
+            // A failure can spoil its process, as a fault on a GPU does, so the next one gets a new process.
+            let mut failing = (0..reports.len()).filter(|&index| {
+                reports[index]
+                    .as_ref()
+                    .is_none_or(|it| waiting[index].finding(target, it).is_some())
+            });
+            let trusted = failing.nth(1).unwrap_or(reports.len());
+            reports.truncate(trusted);
             for (attempt, report) in waiting.drain(..reports.len()).zip(reports) {
                 let report = self.confirm(attempt, target, report)?;
                 attempt.record(target, report);
