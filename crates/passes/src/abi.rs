@@ -16,7 +16,7 @@ pub const IS_PRIVATE: &str = "adamant_is_private";
 
 /// Local memory must have this many bytes on either side that only its own thread uses. Code may
 /// read them, and write back what it read.
-pub const LOCAL_MARGIN: usize = 128;
+pub const LOCAL_MARGIN: usize = 256;
 
 /// The alignment that local memory, the frames and the argument block must have.
 pub const ALIGNMENT: usize = 128;

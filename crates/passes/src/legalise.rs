@@ -78,6 +78,17 @@ fn has_margins(builder: &Builder, pointer: Value, memory: Memory, ty: Type) -> b
         && reach <= crate::abi::LOCAL_MARGIN
 }
 
+/// A load that follows a masked store must wait until that has reached the cache. With a known mask,
+/// a blend is as cheap, and LLVM can often keep the lanes in registers instead.
+fn is_better_blended(
+    builder: &Builder,
+    memory: Memory,
+    [pointer, mask]: [Value; 2],
+    ty: Type,
+) -> bool {
+    has_margins(builder, pointer, memory, ty) && is_known(builder.function, mask, 6)
+}
+
 fn masked_load(
     builder: &mut Builder,
     isa: Isa,
@@ -86,7 +97,7 @@ fn masked_load(
     ty: Type,
 ) -> Option<Values> {
     let whole = |builder: &mut Builder| builder.inst(Op::Load(memory), &[pointer], &[ty]);
-    if has_masks(isa, ty) {
+    if has_masks(isa, ty) && !is_better_blended(builder, memory, [pointer, mask], ty) {
         return None;
     }
     if !ty.is_vector() || has_margins(builder, pointer, memory, ty) {
@@ -125,7 +136,7 @@ fn masked_store(
     if !ty.is_vector() {
         return Some(builder.if_any(mask, &[], |builder| store(builder, &[pointer, value])));
     }
-    if isa == Isa::Avx512 {
+    if isa == Isa::Avx512 && !is_better_blended(builder, memory, [pointer, mask], ty) {
         return None;
     }
     if has_margins(builder, pointer, memory, ty) {

@@ -16,6 +16,8 @@ const PRIVATE_BYTES: u64 = 8 << 20;
 const CACHED_BYTES: u64 = 32 << 10;
 /// The most instructions that further parts may add to LLVM's work.
 const CODE_BUDGET: usize = 1600;
+/// Code of this size takes as long to compile as a kernel runs before tuning can replace it.
+const PATIENCE: u64 = 6000;
 /// An estimate may be wrong by this factor.
 const DOUBT: u64 = 3;
 
@@ -75,14 +77,15 @@ impl Packing {
                 && packing.lanes > first.lanes;
             let time = if has_many_rows { time * 3 / 2 } else { time };
             // Conversions that span several registers cost more than is estimated.
-            (time * u64::from(7 + packing.lanes.div_ceil(first.lanes).ilog2()) / 7, packing)
+            let time = time * u64::from(7 + packing.lanes.div_ceil(first.lanes).ilog2()) / 7;
+            (time, packing, estimate.size())
         };
         let candidates = first.alternatives(variant, first.lanes == isa.lanes()).filter(affordable);
         let mut timed: Vec<_> = candidates.map(timed).collect();
-        timed.sort_by_key(|&(time, _)| time);
+        timed.sort_by_key(|&(time, _, size)| u128::from(time) * u128::from(PATIENCE + size));
         let best = timed[0].0;
         let mut ranked: Vec<Self> =
-            timed.iter().filter(|(time, _)| *time <= DOUBT * best).map(|timed| timed.1).collect();
+            timed.iter().filter(|(time, ..)| *time <= DOUBT * best).map(|timed| timed.1).collect();
         let estimate = Estimate::new(&kernel, &loops, first, isa);
         if estimate.scalar() < best || (variant.few_items && loops.headers().next().is_some()) {
             ranked.insert(0, Self::SCALAR);

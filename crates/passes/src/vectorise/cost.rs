@@ -41,15 +41,20 @@ impl<'a> Estimate<'a> {
 
     /// The time for [`ITEMS`] work-items.
     pub fn vector(&self) -> u64 {
+        let items: u64 = self.packing.chunk().iter().product();
         let weighted = |&block: &Block| {
             // A loop that lanes leave one by one runs for as long as the last of them.
             let is_ragged =
                 self.loops.nest(block).any(|header| self.shapes.is_divergent_loop(header));
-            let waste = if is_ragged { 10 + self.packets() } else { 8 };
+            let waste = if is_ragged { 10 + items.div_ceil(8) } else { 8 };
             self.vector_block(block) * self.trips(block) * waste / 8
         };
-        self.loops.order.iter().map(weighted).sum::<u64>() * ITEMS
-            / self.packing.chunk().iter().product::<u64>()
+        self.loops.order.iter().map(weighted).sum::<u64>() * ITEMS / items
+    }
+
+    /// The time to issue each block once, which is also a measure of the time to compile them.
+    pub fn size(&self) -> u64 {
+        self.loops.order.iter().map(|&block| self.issue_and_chain(block).0).sum()
     }
 
     /// The time for as many work-items, one after another.
@@ -116,6 +121,12 @@ impl<'a> Estimate<'a> {
 
     /// The time to issue a block and its longest chain overlap, but not wholly.
     fn vector_block(&self, block: Block) -> u64 {
+        let (issue, chain) = self.issue_and_chain(block);
+        let issue = issue + self.spills(block);
+        issue.max(chain) + issue.min(chain) / 3
+    }
+
+    fn issue_and_chain(&self, block: Block) -> (u64, u64) {
         let mut ready = rustc_hash::FxHashMap::<Value, u64>::default();
         let (mut issue, mut chain) =
             (if self.shapes.diverges(block) { 4 * self.packets() } else { 2 }, 0);
@@ -151,8 +162,7 @@ impl<'a> Estimate<'a> {
             .values()
             .map(|bundle| self.bundle(bundle))
             .sum::<u64>();
-        issue += self.spills(block);
-        issue.max(chain) + issue.min(chain) / 3
+        (issue, chain)
     }
 
     fn bundle(&self, bundle: &Bundle) -> u64 {
@@ -168,7 +178,6 @@ impl<'a> Estimate<'a> {
             Some(stride) if stride <= 4 * size => 8 * registers(size.max(2)),
             _ if members >= 3 => 2 * lanes,
             _ if members == 2 => 3 * lanes,
-            _ if self.isa == Isa::Avx512 => 4 * lanes,
             _ => 6 * lanes,
         };
         let test = if matches!(shape.lanes, Lanes::Varying(Some(_))) { 4 } else { 0 };
