@@ -10,6 +10,8 @@ use adamant_runtime::sync::Mutex;
 
 const FEWEST_LAPS: usize = 24;
 const MOST_LAPS: usize = 400;
+/// A rival that takes twice the time in each of this many first laps is out.
+const ROUT_LAPS: usize = 4;
 
 /// The nanoseconds that the holder and the rival took for the same number of groups.
 type Lap = [f64; 2];
@@ -27,9 +29,12 @@ impl Race {
         each: u64,
         mut run: impl FnMut(bool, Range<u64>) -> Result<(), E>,
     ) -> Result<(), E> {
-        let (laps, middle) =
-            (self.laps.lock().len(), (groups.end - groups.start) / each / 2 * each);
-        if middle == 0 || laps >= MOST_LAPS {
+        let (laps, is_over) = {
+            let laps = self.laps.lock();
+            (laps.len(), laps.len() >= MOST_LAPS || is_rout(&laps))
+        };
+        let middle = (groups.end - groups.start) / each / 2 * each;
+        if middle == 0 || is_over {
             return run(false, groups);
         }
         let middle = groups.start + middle;
@@ -53,12 +58,16 @@ impl Race {
     }
 }
 
+fn is_rout(laps: &[Lap]) -> bool {
+    laps.len() >= ROUT_LAPS && laps.iter().all(|[holder, rival]| *rival > 2.0 * holder)
+}
+
 /// The most one-sided laps are left out: a thread may have been interrupted in them.
 fn ratio(laps: &mut [Lap]) -> Option<f64> {
     laps.sort_by(|a, b| (a[1] / a[0]).total_cmp(&(b[1] / b[0])));
     let kept = &laps[laps.len() / 8..laps.len() - laps.len() / 8];
     let [holder, rival] = [0, 1].map(|side| kept.iter().map(|lap| lap[side]).sum::<f64>());
-    (laps.len() >= FEWEST_LAPS).then(|| rival / holder)
+    (laps.len() >= FEWEST_LAPS || is_rout(laps)).then(|| rival / holder)
 }
 
 #[cfg(test)]
@@ -78,6 +87,18 @@ mod tests {
         let expected =
             [(false, 0..4), (true, 4..12), (true, 12..16), (false, 16..20), (false, 20..27)];
         assert_eq!(runs, expected);
+        assert_eq!(race.result(), None);
+    }
+
+    #[test]
+    fn a_far_slower_rival_stops_running_early() {
+        let race = Race::default();
+        race.laps.lock().extend([[100.0, 900.0]; ROUT_LAPS]);
+        let refuse_rival = |is_rival, _| if is_rival { Err(()) } else { Ok(()) };
+        assert_eq!(race.run(0..16, 4, refuse_rival), Ok(()));
+        assert_eq!(race.result(), Some(9.0));
+
+        race.laps.lock()[1] = [100.0, 120.0];
         assert_eq!(race.result(), None);
     }
 
