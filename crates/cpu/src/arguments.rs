@@ -5,14 +5,11 @@ use std::array;
 use adamant_passes::variant::{TILE_MULTIPLE, Variant};
 use adamant_runtime::device::Argument;
 
-use crate::description::GROUP_MULTIPLE;
+use crate::description::{CACHE_BYTES, GROUP_MULTIPLE};
 use crate::grid::Grid;
 
-/// About what a launch can expect the last-level cache to hold for it.
-const CACHE_BYTES: u64 = 16 << 20;
-
-/// With fewer work-items than this, a thread leaves most lanes idle.
-const FEW_ITEMS: u64 = 8;
+/// With fewer work-items than this, a thread leaves lanes idle.
+const FEW_ITEMS: u64 = 16;
 
 /// All that is worth specialising a launch's code on.
 pub(crate) fn variant(

@@ -11,6 +11,9 @@ pub(crate) const MAX_GROUP_SIZE: u64 = 4096;
 /// Whole vectors on every instruction set, and whole sub-groups.
 pub(crate) const GROUP_MULTIPLE: u64 = 16;
 
+/// About what a command can expect the last-level cache to hold for it.
+pub(crate) const CACHE_BYTES: u64 = 16 << 20;
+
 /// The most private memory of one work-item.
 pub(crate) const MAX_PRIVATE_BYTES: u64 = 256 << 20;
 

@@ -1,11 +1,14 @@
 //! Copies and fills, on every thread when they are large.
 #![allow(unsafe_code)]
 
+mod stream;
+
 use std::ops::Range;
 use std::ptr;
 
 use adamant_runtime::device::{DeviceError, Strided};
 
+use crate::description::CACHE_BYTES;
 use crate::pool::{Crew, RANGE_NANOS};
 
 /// A thread moves less than this before a helper could wake.
@@ -13,6 +16,18 @@ const SMALLEST_PIECE: u64 = 512 << 10;
 
 /// A pattern is repeated to about this length, then copied.
 const PATTERN_BLOCK: u64 = 4096;
+
+/// A function that works as [`ptr::copy_nonoverlapping`] does.
+type Mover = unsafe fn(*const u8, *mut u8, usize);
+
+/// What would not stay in the cache bypasses it, if its rows are mostly whole lines.
+fn streams(size: [u64; 3]) -> bool {
+    size[0] >= PATTERN_BLOCK && size.iter().product::<u64>() > CACHE_BYTES
+}
+
+fn mover(size: [u64; 3]) -> Mover {
+    if streams(size) { stream::copy } else { ptr::copy_nonoverlapping }
+}
 
 /// # Safety
 /// Both sides must be valid for `size`, and no byte may be both read and written.
@@ -22,12 +37,11 @@ pub(crate) unsafe fn copy(
     to: Strided,
     size: [u64; 3],
 ) -> Result<(), DeviceError> {
+    let mover = mover(size);
     for_each_span(crew, size, 1, &|x, y, z| {
         let (from, to) = (from.row(y, z) + x.start, to.row(y, z) + x.start);
         // SAFETY: the span lies within `size`.
-        unsafe {
-            ptr::copy_nonoverlapping(from as *const u8, to as *mut u8, (x.end - x.start) as usize)
-        };
+        unsafe { mover(from as *const u8, to as *mut u8, (x.end - x.start) as usize) };
     })
 }
 
@@ -40,7 +54,8 @@ pub(crate) unsafe fn fill(
     pattern: &[u8],
 ) -> Result<(), DeviceError> {
     let period = pattern.len() as u64;
-    let is_uniform = pattern.iter().all(|&byte| byte == pattern[0]);
+    let mover = mover(size);
+    let is_uniform = !streams(size) && pattern.iter().all(|&byte| byte == pattern[0]);
     let repeats = if is_uniform { 0 } else { size[0].min(PATTERN_BLOCK) / period };
     let block = pattern.repeat(repeats as usize);
     for_each_span(crew, size, period, &|x, y, z| {
@@ -51,11 +66,7 @@ pub(crate) unsafe fn fill(
                 return to.write_bytes(pattern[0], length);
             }
             for done in (0..length).step_by(block.len()) {
-                ptr::copy_nonoverlapping(
-                    block.as_ptr(),
-                    to.add(done),
-                    block.len().min(length - done),
-                );
+                mover(block.as_ptr(), to.add(done), block.len().min(length - done));
             }
         }
     })
@@ -75,17 +86,49 @@ fn for_each_span(
             span(x..x + length, row % rows, row / rows);
             bytes.start += length;
         }
+        if streams([width, rows, slices]) {
+            stream::finish();
+        }
     };
     let total = width * rows * slices;
     if total <= SMALLEST_PIECE || crew.threads() == 1 {
         cover(0..total);
         return Ok(());
     }
-    // Few and large, since the C library bypasses the caches only for large copies.
-    let piece = (total / (2 * crew.threads())).max(SMALLEST_PIECE).next_multiple_of(64 * unit);
+    let piece = (total / (8 * crew.threads())).max(SMALLEST_PIECE).next_multiple_of(64 * unit);
     crew.run(total.div_ceil(piece), RANGE_NANOS, &|pieces, _| {
         cover(pieces.start * piece..total.min(pieces.end * piece));
         Ok(())
     })?;
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::pool::Pool;
+
+    #[test]
+    fn transfers_past_the_cache_keep_to_their_rows() {
+        const WIDTH: usize = 4 * 1_500_001;
+        const PITCH: usize = WIDTH + 5;
+        let size = [WIDTH as u64, 3, 1];
+        assert!(streams(size));
+        let mut crew = Box::leak(Box::new(Pool::new(2))).crew(0..2);
+        let (mut filled, mut copied) = (vec![9; 3 * PITCH], vec![0; 3 * WIDTH]);
+        let rows = |bytes: &mut [u8], row_pitch| Strided {
+            address: bytes.as_mut_ptr().expose_provenance() as u64,
+            row_pitch: row_pitch as u64,
+            slice_pitch: 0,
+        };
+        let (from, to) = (rows(&mut filled, PITCH), rows(&mut copied, WIDTH));
+        // SAFETY: each vector holds three rows at its pitch.
+        unsafe {
+            fill(&mut crew, from, size, &[1, 2, 3, 4]).unwrap();
+            copy(&mut crew, from, to, size).unwrap();
+        }
+        let row = [1, 2, 3, 4].repeat(WIDTH / 4);
+        assert!(filled == [&row[..], &[9; 5]].concat().repeat(3));
+        assert!(copied == row.repeat(3));
+    }
 }
