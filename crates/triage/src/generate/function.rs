@@ -30,6 +30,17 @@ pub(super) struct Callee {
     cost: u64,
     /// The room that it takes up wherever it is inlined.
     size: i64,
+    is_called: bool,
+}
+
+impl Callee {
+    fn suits(&self, scope: &Scope) -> bool {
+        match self.effects {
+            Effects::None => true,
+            Effects::Memory => scope.has_memory,
+            Effects::Barriers => scope.has_memory && scope.converged,
+        }
+    }
 }
 
 impl Generator {
@@ -141,7 +152,17 @@ impl Generator {
         let body = self.body(opening, scope, &format!("return {hash} {mix} @;"), Some(result));
         let template = format!("{name}({})", arguments.join(", "));
         let (cost, size) = (self.cost, room - self.room);
-        self.callees.push(Callee { effects, template, values, pointee, result, cost, size });
+        let is_called = false;
+        self.callees.push(Callee {
+            effects,
+            template,
+            values,
+            pointee,
+            result,
+            cost,
+            size,
+            is_called,
+        });
 
         let prefix = self.random.pick(&["", "static ", "__attribute__((noinline)) "]);
         let head = format!("{prefix}{result} {name}({})", declared.join(", "));
@@ -244,15 +265,25 @@ impl Generator {
         (Node::fixed(template, values), places)
     }
 
+    /// Whether a function that could be called here has no call yet, and so would test nothing.
+    pub(super) fn owes_call(&self, scope: &Scope) -> bool {
+        self.callees.iter().any(|callee| !callee.is_called && callee.suits(scope))
+    }
+
     fn pick_callee(&mut self, scope: &Scope, suits: impl Fn(&Callee) -> bool) -> Option<Callee> {
-        let affordable = |callee: &&Callee| {
+        let affordable = |callee: &Callee| {
             self.cost + callee.cost * scope.trips < 2 * self.cost_limit() && self.room > 0
         };
-        let callees: Vec<_> = self.callees.iter().filter(affordable).filter(|c| suits(c)).collect();
-        let callee = self.random.pick_any(callees)?.clone();
+        let choices: Vec<_> = (self.callees.iter().enumerate())
+            .filter(|(_, callee)| affordable(callee) && suits(callee))
+            .map(|(index, callee)| (if callee.is_called { 1 } else { 4 }, index))
+            .collect();
+        (!choices.is_empty()).then_some(())?;
+        let callee = &mut self.callees[self.random.weighted(&choices)];
+        callee.is_called = true;
         self.cost += callee.cost * scope.trips;
         self.room -= callee.size;
-        Some(callee)
+        Some(callee.clone())
     }
 
     pub(super) fn pure_call(&mut self, site: Site, ty: Element) -> Option<Node> {
@@ -263,11 +294,7 @@ impl Generator {
     }
 
     pub(super) fn call(&mut self, scope: &Scope) -> Option<Node> {
-        let callee = self.pick_callee(scope, |callee| match callee.effects {
-            Effects::None => true,
-            Effects::Memory => scope.has_memory,
-            Effects::Barriers => scope.has_memory && scope.converged,
-        })?;
+        let callee = self.pick_callee(scope, |callee| callee.suits(scope))?;
         let mut arguments = Vec::new();
         for (index, &ty) in callee.values.iter().enumerate() {
             arguments.push(self.value(
@@ -276,11 +303,17 @@ impl Generator {
                 index == 0 && callee.effects == Effects::Barriers,
             ));
         }
-        if let Some(ty) = callee.pointee {
-            let suits = |place: &Place| place.ty == ty && place.space == Some("private");
-            arguments.push(self.address(scope, suits)?.1);
+        let call = |arguments| fold(Node::fixed(callee.template, arguments), callee.result);
+        let Some(ty) = callee.pointee else { return Some(call(arguments)) };
+        let suits = |place: &Place| place.ty == ty && place.space == Some("private");
+        if let Some((_, address)) = self.address(scope, suits) {
+            arguments.push(address);
+            return Some(call(arguments));
         }
-        Some(fold(Node::fixed(callee.template, arguments), callee.result))
+        let (name, first) = (self.name("v"), self.value(scope, ty, false));
+        arguments.push(Node::text(format!("&{name}")));
+        let template = format!("{{\n{ty} {name} = @;\n@\n@\n}}");
+        Some(Node::fixed(template, vec![first, call(arguments), fold(Node::text(name), ty)]))
     }
 }
 

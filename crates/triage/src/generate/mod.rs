@@ -231,6 +231,23 @@ mod tests {
     }
 
     #[test]
+    fn most_functions_with_a_barrier_are_called() {
+        let (mut defined, mut called) = (0, 0);
+        for source in (0..300).map(|seed| Program::generate(seed).case().source) {
+            let (functions, _) = source.split_once("kernel void").unwrap();
+            for function in functions.split("\n}\n").filter(|text| text.contains("barrier(")) {
+                let name = function.split(' ').find_map(|word| {
+                    let (name, _) = word.split_once('(')?;
+                    name.strip_prefix('f')?.parse::<u32>().ok().map(|_| format!("{name}("))
+                });
+                defined += 1;
+                called += usize::from(source.matches(&name.unwrap()).count() > 1);
+            }
+        }
+        assert!(defined >= 10 && 2 * called > defined, "{called} of {defined}");
+    }
+
+    #[test]
     fn three_hundred_kernels_reach_every_construct() {
         let all: String = (0..300).map(|seed| Program::generate(seed).case().source).collect();
         let constructs = "break; continue; return; switch goto while barrier( local struct union \

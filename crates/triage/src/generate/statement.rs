@@ -36,7 +36,7 @@ impl Generator {
             (1, Self::copy_record),
             (3, Self::effect),
             (16, Self::field_run),
-            (3, Self::call),
+            (if self.owes_call(scope) { 80 } else { 3 }, Self::call),
             (1 + 4 * wild, Self::leave),
             (nests, Self::bind),
             (2 * nests * wild, Self::point),
