@@ -15,6 +15,9 @@ pub const MAX_FLAT_SIZE: u64 = 4_000_000;
 /// A function that may wait for another work-item is inlined up to this size.
 const LARGEST_WAITING: u64 = 1 << 16;
 
+/// A call costs about as much as this many instructions, to compile and to run.
+const CALL_SIZE: u64 = 8;
+
 /// About one in this many instructions of an image function is left for any one format.
 const IMAGE_FOLDING: u64 = 16;
 
@@ -127,7 +130,9 @@ impl<'a> Calls<'a> {
                 .filter(|&callee| choice.inlined[callee])
                 .map(|callee| flats[callee])
             {
-                flat.size = flat.size.saturating_add(inner.size);
+                // Saving this at every level would hide a tree of calls that doubles at each.
+                let saved = if inner.depth == 0 { CALL_SIZE } else { 0 };
+                flat.size = flat.size.saturating_add(inner.size.saturating_sub(saved));
                 flat.depth = flat.depth.max(inner.depth + 1);
                 flat.synchronises |= inner.synchronises;
                 flat.waits |= inner.waits;
