@@ -21,8 +21,8 @@ use crate::tiers::{Optimizer, Sign};
 use crate::{Settings, Status, description, launch, transfer};
 use adamant_device::arguments::ArgumentBlock;
 
-/// A kernel that walks a buffer this large is worth optimising at its first launch.
-const PROMISING_BYTES: u64 = 4 << 20;
+/// A host with a buffer this large is likely to want optimised code.
+const PROMISING_BYTES: u64 = 64 << 10;
 
 /// This machine's processors. Its threads start when first needed and last as long as the process,
 /// so a process should make one.

@@ -87,9 +87,12 @@ pub(crate) unsafe fn launch(
     let each = running.grid.groups_in_piece(threads);
     let can_race = running.grid.count() >= 2 * each;
     let nanos = match race.filter(|_| can_race) {
-        None => {
-            running.share_out(crew, each, &|groups, scratch| run(choice.code(), groups, scratch))
-        }
+        None => running.share_out(crew, each, &|groups, scratch| {
+            if threads > 1 {
+                choice.give_way();
+            }
+            run(choice.code(), groups, scratch)
+        }),
         Some((rival, race)) => running.share_out(crew, 2 * each, &|groups, scratch| {
             race.run(groups, each, |is_rival, half| {
                 run(if is_rival { rival } else { code }, half, scratch)

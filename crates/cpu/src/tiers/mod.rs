@@ -5,8 +5,8 @@ mod policy;
 mod race;
 mod tuning;
 
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -59,6 +59,7 @@ pub(crate) struct Choice<'a> {
     pick: Option<Pick>,
     /// With the time at which the launch began on it.
     baseline: Option<(Arc<Baseline>, Instant)>,
+    is_giving_way: AtomicBool,
 }
 
 impl Tiers {
@@ -141,7 +142,7 @@ impl Tiers {
         };
         let tuned = family.as_ref().filter(|_| is_ready && planning == Planning::Timed);
         let pick = tuned.map(|family| family.pick(integers, |variant| self.new_version(variant)));
-        Ok(Some(Choice { tiers: self, family, pick, baseline }))
+        Ok(Some(Choice { tiers: self, family, pick, baseline, is_giving_way: false.into() }))
     }
 
     /// One seed gives different kernels different plans.
@@ -252,6 +253,19 @@ impl Choice<'_> {
         let (baseline, start) = self.baseline.as_ref().expect("a launch has some code");
         self.review(self.tiers.baseline_nanos.load(Relaxed) + start.elapsed().as_nanos() as u64);
         baseline.code.get().and_then(|code| code.as_ref().ok()).expect("a chosen baseline has code")
+    }
+
+    /// Lets one thread of a long launch on the baseline leave its core to the worker for a moment.
+    /// A worker that must share a core takes twice as long.
+    pub fn give_way(&self) {
+        if let (Some(family), Some((_, start))) = (&self.family, &self.baseline)
+            && family.first.outcome().is_none()
+            && let Some(pause) = policy::pause(start.elapsed())
+            && !self.is_giving_way.swap(true, Relaxed)
+        {
+            self.tiers.optimizer.wait_for(&family.first, Some(pause));
+            self.is_giving_way.store(false, Relaxed);
+        }
     }
 
     /// Code that is to be timed against [`Self::code`].

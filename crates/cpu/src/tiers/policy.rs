@@ -62,6 +62,12 @@ pub(super) fn patience(traits: &Traits, baseline_nanos: u64) -> Option<Duration>
         .then(|| Duration::from_nanos(baseline_nanos.min(4 * compile_nanos)))
 }
 
+/// How long a thread may stand aside in a launch of this age, whose end it can hold up as long.
+pub(super) fn pause(age: Duration) -> Option<Duration> {
+    let hot = Duration::from_nanos(HOT_NANOS);
+    (age >= hot).then(|| hot.min(age / 4))
+}
+
 pub(super) fn recompile_nanos(object_bytes: usize) -> u64 {
     RECOMPILE_NANOS + object_bytes as u64 * RECOMPILE_BYTE_NANOS
 }
