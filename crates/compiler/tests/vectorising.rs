@@ -1,6 +1,6 @@
 //! The kind of code that common patterns get. Whether it is right is for the end-to-end tests.
 
-use adamant_compiler::pipeline::{Lowered, lower_optimized};
+use adamant_compiler::pipeline::{Lowered, lower_baseline, lower_optimized};
 use adamant_compiler::{Language, Options, Source, Stage, build, optimize};
 use adamant_ir::{BinaryOp, BlockData, Isa, Module, Op, link};
 use adamant_passes::plan::Plan;
@@ -10,8 +10,12 @@ use adamant_passes::vectorise::{Packing, Scalar};
 const PARAMS: &str = "global float *out, global const float *in, global int *ints, int n";
 
 fn program(body: &str) -> Module {
+    program_after("", body)
+}
+
+fn program_after(functions: &str, body: &str) -> Module {
     let text = format!(
-        "kernel void k({PARAMS}) {{ int x = get_global_id(0), y = get_global_id(1); {body} }}"
+        "{functions} kernel void k({PARAMS}) {{ int x = get_global_id(0), y = get_global_id(1); {body} }}"
     );
     let options = Options::parse("-cl-std=CL3.0", Stage::Build).unwrap();
     let outcome = build(&Source::new(text.as_bytes()), &options, &Language::FULL);
@@ -61,6 +65,30 @@ fn regular_accesses_need_no_gather_or_scatter() {
         assert!(code.packing.is_ok_and(|packing| packing.lanes >= 16), "{body}");
         assert_eq!(count(&code, |op| matches!(op, Op::Gather(_) | Op::Scatter(_))), 0, "{body}");
     }
+}
+
+#[test]
+fn a_tree_reduction_needs_no_masked_access() {
+    let tree = "local float t[64]; int l = get_local_id(0); t[l] = in[x];
+        for (int s = 32; s > 0; s /= 2) { barrier(CLK_LOCAL_MEM_FENCE); if (l < s) t[l] += t[l + s]; }
+        barrier(CLK_LOCAL_MEM_FENCE); out[x] = t[0];";
+    let code = lowered(tree, &usual([64, 1, 1]));
+    assert!(code.packing.is_ok());
+    assert!(!adamant_llvm::emit(&code.module, Isa::Avx512).contains("masked."));
+}
+
+#[test]
+fn the_baseline_inlines_any_number_of_tiny_helpers_but_no_doubling_tree() {
+    let calls = |functions: &str, body: &str| {
+        let module = link::extract(&program_after(functions, body), 0).module;
+        count(&lower_baseline(module, &Variant::default()), |op| matches!(op, Op::Call(_)))
+    };
+    let leaf = "uint f0(uint v) { return (v >> 8) & 255; }";
+    assert_eq!(calls(leaf, &"ints[x] ^= f0(ints[y]);".repeat(1000)), 0);
+
+    let level = |n| format!("uint f{}(uint v) {{ return f{n}(f{n}(v)); }}", n + 1);
+    let tree: String = (0..40).map(level).collect();
+    assert!(calls(&format!("{leaf} {tree}"), "ints[x] = f40(n);") > 0);
 }
 
 #[test]
