@@ -7,7 +7,8 @@ use std::{fs, thread};
 use crate::support::{Finish, Ran, Scratch, in_package};
 
 /// One launch that must begin on the baseline and end on vector code, with each group run once.
-/// It has too few work-items to look as if waiting for the compile would pay.
+/// It has too few work-items to look as if waiting for the compile would pay, and too little
+/// memory to start the worker early.
 const SWITCHING: &str = r#"/* adamant case 1
 [memory.tiers_seen]
 type = "int"
@@ -15,7 +16,7 @@ size = 3
 expect = "1 1 _"
 
 [memory.visits]
-type = "int"
+type = "short"
 size = 16384
 expect = "repeat 1"
 
@@ -27,7 +28,7 @@ args = ["tiers_seen", "visits"]
 */
 #define TEN(x) x x x x x x x x x x
 
-kernel void switching(volatile global int *tiers_seen, global int *visits)
+kernel void switching(volatile global int *tiers_seen, global short *visits)
 {
     // A race that shows whether work-items run side by side: the first or the last lane wins it.
     volatile local int last;
