@@ -402,16 +402,17 @@ static double asin_polynomial(double x) {
         0x1.056d6c811e11dp-5))))));
 }
 
-// The relative error is under 2^-23.
+// The relative error is under 2^-25.
 static float atan_polynomial(float x) {
     return
-        TERM(-0x1.5552dep-2f, x,
-        TERM(0x1.99127cp-3f, x,
-        TERM(-0x1.1f916ap-3f, x,
-        TERM(0x1.985134p-4f, x,
-        TERM(-0x1.ed3512p-5f, x,
-        TERM(0x1.95465p-6f, x,
-        -0x1.3c158p-8f))))));
+        TERM(-0x1.5554dcp-2f, x,
+        TERM(0x1.9978eep-3f, x,
+        TERM(-0x1.230abp-3f, x,
+        TERM(0x1.b4dfdcp-4f, x,
+        TERM(-0x1.3553f4p-4f, x,
+        TERM(0x1.61f756p-5f, x,
+        TERM(-0x1.0c23fep-6f, x,
+        0x1.7ec1c4p-9f)))))));
 }
 
 // The relative error is under 2^-54.

@@ -24,10 +24,11 @@ static T atan_up_to_one(T ratio) {
     return FMA(ratio * square, atan_polynomial(square), ratio);
 }
 
-static T atan_in(T x, T radian, T right_angle) {
+// Programs hold this to the C library's accuracy, so the right angle comes in two parts.
+static T atan_in(T x, T radian, T right_angle, T remainder) {
     T a = ABS(x);
     T angle = atan_up_to_one(a > 1 ? 1 / a : a) * radian;
-    return TIMES_SIGN(a > 1 ? right_angle - angle : angle, x);
+    return TIMES_SIGN(a > 1 ? right_angle - (angle - remainder) : angle, x);
 }
 
 static T atan2_in(T y, T x, T radian, T right_angle) {
@@ -45,9 +46,9 @@ static T atan2_in(T y, T x, T radian, T right_angle) {
 
 ANY_WIDTH T asin(T x) { return asin_in(x, RADIANS); }
 ANY_WIDTH T acos(T x) { return acos_in(x, RADIANS); }
-ANY_WIDTH T atan(T x) { return atan_in(x, RADIANS); }
+ANY_WIDTH T atan(T x) { return atan_in(x, 1, HALF_PI_HIGH, HALF_PI_MIDDLE); }
 ANY_WIDTH T atan2(T y, T x) { return atan2_in(y, x, RADIANS); }
 ANY_WIDTH T asinpi(T x) { return asin_in(x, HALF_TURNS); }
 ANY_WIDTH T acospi(T x) { return acos_in(x, HALF_TURNS); }
-ANY_WIDTH T atanpi(T x) { return atan_in(x, HALF_TURNS); }
+ANY_WIDTH T atanpi(T x) { return atan_in(x, HALF_TURNS, 0); }
 ANY_WIDTH T atan2pi(T y, T x) { return atan2_in(y, x, HALF_TURNS); }

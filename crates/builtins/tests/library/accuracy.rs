@@ -18,7 +18,8 @@ const CASES: &[Case] = &[
     ("asin(x)", |x, _| x.asin(), 2., 4.),
     ("asinh(x)", |x, _| libm::asinh(x), 2., 4.),
     ("asinpi(x)", |x, _| x.asin() / PI, 2., 5.),
-    ("atan(x)", |x, _| x.atan(), 2., 5.),
+    // OpenCL allows 5, but pyopencl's tests do not.
+    ("atan(x)", |x, _| x.atan(), 2., 2.),
     ("atan2(x, y)", f64::atan2, 2., 6.),
     ("atan2pi(x, y)", |x, y| x.atan2(y) / PI, 2., 6.),
     ("atanh(x)", |x, _| libm::atanh(x), 2., 5.),
