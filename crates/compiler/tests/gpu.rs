@@ -115,6 +115,21 @@ fn the_assembler_sees_no_constant_cross_a_call() {
 }
 
 #[test]
+fn each_function_returns_in_one_place() {
+    let body = "float pick(global const float *, int); if (i > n) return; out[i] = pick(in, i); }
+        __attribute__((noinline)) float pick(global const float *in, int i) {
+            if (i & 1) return in[i];
+            return 1;";
+    check(body, &specialised(), &[("call ", 1), ("ret;", 2)]);
+}
+
+#[test]
+fn the_assembler_sees_no_chain_of_conversions() {
+    let body = "out[i] = convert_uint((float)convert_uint_rtp(in[i]));";
+    check(body, &specialised(), &[("cvt.rzi.u32.f32", 2), ("xor.b32", 2)]);
+}
+
+#[test]
 fn a_known_divisor_needs_no_division() {
     let mut known = specialised();
     known.facts.arguments.push((2, Known::Bits(1000)));

@@ -7,7 +7,7 @@ use adamant_passes::gpu::abi::WIDEST_ACCESS;
 use adamant_passes::gpu::coarsen::coarsen;
 use adamant_passes::gpu::combine::{combine, split_unaligned};
 use adamant_passes::gpu::unroll::unroll;
-use adamant_passes::gpu::{self, GpuVariant, convergence, division, ids, prepare, spaces};
+use adamant_passes::gpu::{self, GpuVariant, convergence, division, exit, ids, prepare, spaces};
 use adamant_passes::hoist::hoist;
 use adamant_passes::inline::Policy;
 use adamant_passes::variant::Variant;
@@ -94,6 +94,7 @@ pub fn lower_for_gpu(
         combine(&mut functions[id], zeros_of_param, variant.image_zeros.into());
         remove_dead(&mut functions[id]);
     });
+    pipeline.each("exit", |pipeline, id| exit::join_returns(&mut pipeline.module.functions[id]));
     // Folding may have removed a function's last call.
     prune(&mut pipeline.module);
     Some(pipeline.module)

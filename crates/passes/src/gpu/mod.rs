@@ -8,6 +8,7 @@ pub mod coarsen;
 pub mod combine;
 pub mod convergence;
 pub mod division;
+pub mod exit;
 pub mod ids;
 pub mod prepare;
 pub mod spaces;

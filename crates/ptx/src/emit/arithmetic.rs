@@ -88,7 +88,10 @@ impl Writer<'_> {
             UnaryOp::Ctz => {
                 format!("clz.b{width} #, {}", self.compute(ty, &format!("brev.b{width} #, {x}")))
             }
-            _ => return format!("cvt.{}.{float}.{float} #, {x}", rounding(op).expect("it rounds")),
+            UnaryOp::Floor => return format!("cvt.rmi.{float}.{float} #, {x}"),
+            UnaryOp::Ceil => return format!("cvt.rpi.{float}.{float} #, {x}"),
+            UnaryOp::FTrunc => return format!("cvt.rzi.{float}.{float} #, {x}"),
+            UnaryOp::Rint => return format!("cvt.rni.{float}.{float} #, {x}"),
         };
         if bits != 32 {
             let word = self.compute(Type::I32, &count);
@@ -257,31 +260,21 @@ impl Writer<'_> {
         }
     }
 
-    /// The instruction saturates, and can round as it goes. Only in 32 bits does a NaN give zero.
+    /// The instruction saturates. Only in 32 bits does a NaN give zero. The assembler fuses a rounding
+    /// into it, and would then take `float` to `uint` and back and there again for the last step alone.
     fn float_to_integer(&mut self, x: Value, to: Type, is_signed: bool) -> String {
-        let rounded = self.function.producer(x).and_then(|inst| match inst.op {
-            Op::Unary(op) => Some((rounding(op)?, inst.args[0])),
-            _ => None,
-        });
-        let (mode, x) = rounded.unwrap_or(("rzi", x));
         let (from, x, sign) = (self.ty(x), self.get(x), if is_signed { 's' } else { 'u' });
         let float = moved(from);
-        let mut last = format!("cvt.{mode}.{sign}{}.{float} #, {x}", to.bits());
+        let mut last = format!("cvt.rzi.{sign}{}.{float} #, {x}", to.bits());
         if from.bits() == 64 || to.bits() == 64 {
             let converted = self.compute(to, &last);
             let is_number = self.compute(Type::BOOL, &format!("setp.num.{float} #, {x}, {x}"));
             last = format!("selp.b{} #, {converted}, 0, {is_number}", width(to));
         }
+        if (from, to, is_signed) == (Type::F32, Type::I32, false) {
+            let converted = self.compute(to, &last);
+            last = format!("mov.b32 #, {}", self.disguise(to, &converted));
+        }
         if is_signed { self.trimmed(to, last) } else { last }
     }
-}
-
-fn rounding(op: UnaryOp) -> Option<&'static str> {
-    Some(match op {
-        UnaryOp::Floor => "rmi",
-        UnaryOp::Ceil => "rpi",
-        UnaryOp::FTrunc => "rzi",
-        UnaryOp::Rint => "rni",
-        _ => return None,
-    })
 }

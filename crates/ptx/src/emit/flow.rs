@@ -90,7 +90,8 @@ impl Writer<'_> {
         head + ")"
     }
 
-    /// Passes a value in a parameter or a result, where a truth value is a word.
+    /// Passes a value in a parameter or a result, where a truth value is a word. The assembler carries
+    /// constants across calls after it has fused `max(a - b, c)`, and a constant `a` then gives `b - a`.
     fn send(&mut self, value: Value, place: &str) {
         let (ty, mut held) = (self.ty(value), self.held(value, Part::Whole));
         if ty.is_bool() {
@@ -101,9 +102,8 @@ impl Writer<'_> {
         put!(self, "st.param.b{} [{place}], {held}", width(ty));
     }
 
-    /// The same bits, in a register whose value the assembler cannot know. It carries constants
-    /// across calls after it has fused `max(a - b, c)`, and a constant `a` then gives `b - a`.
-    fn disguise(&mut self, ty: Type, held: &str) -> String {
+    /// The same bits, in a register whose value the assembler cannot know.
+    pub(super) fn disguise(&mut self, ty: Type, held: &str) -> String {
         let bits = width(ty);
         let word = if bits == 64 { Type::I64 } else { Type::I32 };
         let size = self.compute(Type::I32, "mov.u32 #, %dynamic_smem_size");
