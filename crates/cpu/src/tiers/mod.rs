@@ -294,6 +294,7 @@ impl Drop for Choice<'_> {
         if let Some((_, start)) = self.baseline {
             let nanos = start.elapsed().as_nanos() as u64;
             self.review(self.tiers.baseline_nanos.fetch_add(nanos, Relaxed) + nanos);
+            self.tiers.optimizer.foresee(Sign::BaselineLaunch);
         }
     }
 }

@@ -24,6 +24,21 @@ use crate::{Settings, Status, linux};
 /// A worker that has had nothing to do for this long gives back its memory.
 const WORKER_IDLE_LIMIT: Duration = Duration::from_secs(30);
 
+/// What a worker that starts early compiles, so that the parts of LLVM for vectors are paged in.
+const WARM_UP: &str = "
+func @k(v0: global) {
+    v1: i64 = query.globalid.0
+    v2: i64 = mul v1, 4
+    v3: global = offset v0, v2
+    v4: f32 = load v3
+    v5: f32 = fma v4, v4, 1.0
+    store v3, v5
+    return
+}
+kernel @k {
+    \"p\" \"float*\" global
+}";
+
 const NO_SOCKET: i32 = -1;
 
 /// The optimised code for one variant of a kernel, once there is any. Dropping it cancels the compile.
@@ -86,10 +101,12 @@ impl Version {
     }
 }
 
+/// What suggests that optimised code will be wanted. It takes both bits to start a worker.
 #[derive(Clone, Copy)]
 pub(crate) enum Sign {
     Program = 1,
     LargeBuffer = 2,
+    BaselineLaunch = 3,
 }
 
 pub(crate) struct Optimizer {
@@ -184,8 +201,7 @@ impl Optimizer {
         }
     }
 
-    /// Tells of a sign that optimised code will be wanted. With both, a worker starts, so that it
-    /// loads LLVM while the host is still filling its buffers.
+    /// With signs enough a worker starts, so that it loads LLVM while the host is busy with its data.
     pub fn foresee(&'static self, sign: Sign) {
         const BOTH: u8 = Sign::Program as u8 | Sign::LargeBuffer as u8;
         let earlier = self.signs.fetch_or(sign as u8, Relaxed);
@@ -195,8 +211,7 @@ impl Optimizer {
         let mut state = self.state.lock();
         let warm_up = || {
             let mut seat = Seat { worker: None, socket: &self.sockets[0] };
-            let kernel =
-                adamant_ir::text::parse("func @k() {\nreturn\n}\nkernel @k").expect("it is valid");
+            let kernel = adamant_ir::text::parse(WARM_UP).expect("it is valid");
             let version = Arc::new(Version::new(kernel.into(), Variant::default(), None));
             // A version with a single owner counts as released.
             _ = guarded(|| self.compile(&mut seat, &version.clone()));
