@@ -92,6 +92,10 @@ pub(crate) fn tile(
     traits: &Traits,
     threads: u64,
 ) -> [u64; 3] {
+    let total = global.iter().product::<u64>();
+    if total <= SMALL_TILE && !traits.has_loop {
+        return global;
+    }
     // A launch that starts on the baseline may go on with any optimised code.
     let for_any = array::from_fn(|axis| {
         if variant.whole_tiles[axis] { TILE_MULTIPLE[axis] } else { [GROUP_MULTIPLE, 1, 1][axis] }
@@ -99,7 +103,7 @@ pub(crate) fn tile(
     let chunks = codes.map(|code| code.packing.map_or(for_any, Packing::chunk));
     let mut size: [u64; 3] = array::from_fn(|axis| chunks[0][axis].max(chunks[1][axis]));
     // A loop may make each work-item slow, and then there must be tiles for every thread.
-    let for_balance = global.iter().product::<u64>() / (4 * threads);
+    let for_balance = total / (4 * threads);
     let items = match traits.has_loop {
         // Code with frames runs the whole tile for each trip, so as to walk along rows.
         true if codes.iter().any(|code| code.frames.bytes_each > 0) => for_balance.min(LARGE_TILE),

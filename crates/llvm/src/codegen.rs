@@ -18,9 +18,11 @@ use crate::target::Names;
 use crate::{Error, host_isa, locate};
 
 /// Instructions keep the order that we give them. LLVM's schedulers would undo the interleaving of
-/// packets, and take quadratic time on long blocks.
-const OPTIONS: [&CStr; 5] = [
+/// packets, and take quadratic time on long blocks. A sum of a vector's components must not decide
+/// how the loop that makes them is packed.
+const OPTIONS: [&CStr; 6] = [
     c"adamant",
+    c"-slp-vectorize-hor=false",
     c"-pre-RA-sched=source",
     c"-enable-misched=false",
     c"-enable-post-misched=false",
@@ -42,11 +44,13 @@ impl Effort {
     fn passes(self, text: &str, triple: &CStr) -> &'static CStr {
         match self {
             Self::Tidy => c"function(instsimplify,simplifycfg)",
+            // A GPU's listing is never run.
+            _ if triple == listing::TRIPLE => c"default<O2>",
             // LLVM 19's SLP vectoriser narrows the operand of `uitofp` as if that extended its sign,
             // and `sitofp` may become `uitofp`. Only the level keeps that pass out of a default list.
-            // A GPU's listing is never run.
-            _ if text.contains("itofp ") && triple != listing::TRIPLE => c"default<O1>",
-            Self::Full | Self::Unrolling => c"default<O2>",
+            _ if text.contains("itofp ") => c"default<O1>",
+            // A kernel's own vectors are put together first, or each component would be gathered.
+            Self::Full | Self::Unrolling => c"function(instsimplify,slp-vectorizer),default<O2>",
         }
     }
 }

@@ -102,6 +102,9 @@ pub struct Frames {
 impl Frames {
     /// The size of the `frames` argument for groups of this size.
     pub fn bytes(&self, mut local_size: [u64; 3]) -> u64 {
+        if self.bytes_each == 0 {
+            return 0;
+        }
         let lanes = self.lanes.into();
         let count = match self.axis {
             Some(axis) => {

@@ -40,6 +40,9 @@ pub fn legalise(function: &mut Function, isa: Isa, split_gathers: bool) {
                 let native = isa == Isa::Avx512 && builder.ty(value).bytes() >= 4;
                 (!native).then(|| scatter(builder, memory, [base, offsets, value, mask]))
             }
+            (&Op::Binary(op @ (BinaryOp::SMulHi | BinaryOp::UMulHi)), &[a, b]) => {
+                becomes(long_high_product(builder, isa, op, [a, b])?)
+            }
             (&Op::Binary(op), &[a, b]) => becomes(divide(builder, op, a, b)?),
             (&Op::Cast(op @ (CastOp::SIntToFloat | CastOp::UIntToFloat)), &[x])
                 if isa == Isa::Neon =>
@@ -209,6 +212,41 @@ fn scatter(
         }
         Values::new()
     })
+}
+
+/// LLVM would take the lanes out one by one. Four products of halves do for them all.
+fn long_high_product(
+    builder: &mut Builder,
+    isa: Isa,
+    op: BinaryOp,
+    [a, b]: [Value; 2],
+) -> Option<Value> {
+    use BinaryOp::*;
+    let ty = builder.ty(a);
+    (ty.is_vector() && ty.bits() == 64 && matches!(isa, Isa::Avx2 | Isa::Avx512)).then_some(())?;
+    let halves = |builder: &mut Builder, x| {
+        [builder.binary_const(And, x, u32::MAX.into()), builder.binary_const(LShr, x, 32)]
+    };
+    let multiply_add = |builder: &mut Builder, x, y, carry| {
+        let product = builder.binary(Mul, x, y);
+        builder.binary(Add, product, carry)
+    };
+    let ([a_low, a_high], [b_low, b_high]) = (halves(builder, a), halves(builder, b));
+    let lowest = builder.binary(Mul, a_low, b_low);
+    let carry = builder.binary_const(LShr, lowest, 32);
+    let middle = multiply_add(builder, a_high, b_low, carry);
+    let [rest, first_carry] = halves(builder, middle);
+    let middle = multiply_add(builder, a_low, b_high, rest);
+    let second_carry = builder.binary_const(LShr, middle, 32);
+    let carries = builder.binary(Add, first_carry, second_carry);
+    let mut high = multiply_add(builder, a_high, b_high, carries);
+    // As unsigned, a negative factor is 2⁶⁴ too large.
+    for (factor, other) in [(a, b), (b, a)].into_iter().filter(|_| op == SMulHi) {
+        let sign = builder.binary_const(AShr, factor, 63);
+        let excess = builder.binary(And, sign, other);
+        high = builder.binary(Sub, high, excess);
+    }
+    Some(high)
 }
 
 /// No vector unit divides integers, but a `double` holds the quotient of two 32-bit ones closely

@@ -17,7 +17,9 @@ const CACHED_BYTES: u64 = 32 << 10;
 /// The most instructions that further parts may add to LLVM's work.
 const CODE_BUDGET: usize = 1600;
 /// Code of this size takes as long to compile as a kernel runs before tuning can replace it.
-const PATIENCE: u64 = 6000;
+const FIRST_PATIENCE: u64 = 1500;
+/// The same for a rival, which nobody waits for.
+const RIVAL_PATIENCE: u64 = 6000;
 /// An estimate may be wrong by this factor.
 const DOUBT: u64 = 3;
 
@@ -82,7 +84,13 @@ impl Packing {
         };
         let candidates = first.alternatives(variant, first.lanes == isa.lanes()).filter(affordable);
         let mut timed: Vec<_> = candidates.map(timed).collect();
-        timed.sort_by_key(|&(time, _, size)| u128::from(time) * u128::from(PATIENCE + size));
+        let with = |patience: u64| {
+            move |&(time, _, size): &(u64, Self, u64)| {
+                u128::from(time) * u128::from(patience + size)
+            }
+        };
+        timed.sort_by_key(with(FIRST_PATIENCE));
+        timed[1..].sort_by_key(with(RIVAL_PATIENCE));
         let best = timed[0].0;
         let mut ranked: Vec<Self> =
             timed.iter().filter(|(time, ..)| *time <= DOUBT * best).map(|timed| timed.1).collect();
