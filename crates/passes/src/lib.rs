@@ -31,6 +31,7 @@ pub mod schedule;
 pub mod simplify;
 mod ssa;
 pub mod streaming;
+pub mod sub_groups;
 pub mod traits;
 pub mod truths;
 pub mod variant;

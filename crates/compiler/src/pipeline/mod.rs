@@ -28,7 +28,7 @@ use adamant_passes::traits::Traits;
 use adamant_passes::truths::narrow_truths;
 use adamant_passes::variant::Variant;
 use adamant_passes::vectorise::{Packing, Scalar};
-use adamant_passes::{addresses, group, private, streaming};
+use adamant_passes::{addresses, group, private, streaming, sub_groups};
 
 pub(crate) use self::gpu::lower_for_gpu;
 use crate::dump::Dump;
@@ -288,6 +288,10 @@ impl<'a> Pipeline<'a> {
                 self.narrow_addresses(true);
                 let ranked = plainest.ranked(&self.module, facts, isa);
                 let chosen = plan.packing(&ranked);
+                if Packing::for_sub_groups(&self.module, facts) == Some(chosen) && !chosen.linear {
+                    sub_groups::expose_lanes(&mut self.module.functions[kernel]);
+                    self.simplify(kernel, 0);
+                }
                 if chosen != Packing::SCALAR {
                     self.offer(Tactic::KeepRowWalks, walks_rows);
                     return (ranked, Ok(chosen));

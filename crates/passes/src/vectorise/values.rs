@@ -334,6 +334,8 @@ impl<'a> Widener<'a> {
         let zero = builder.constant(ty, 0);
         let given = builder.select(self.masks[part], values, zero);
         let result = if builder.ty(lanes).is_vector() {
+            // Wrapped all at once, the lanes need no scalar work and LLVM finds its permutation.
+            let lanes = builder.binary_const(BinaryOp::And, lanes, u64::from(ty.lanes) - 1);
             (0..ty.lanes).fold(zero, |result, lane| {
                 let from = builder.extract_at(lanes, lane.into());
                 let (value, lane) =

@@ -1,10 +1,13 @@
 //! Rewrites what a processor cannot do, or does badly, in terms of what it can.
 
+mod arithmetic;
+
 use adamant_ir::{
-    BinaryOp, Builder, CastOp, Compare, Function, InstData, Isa, Memory, Op, Scalar, Space, Type,
-    Value, Values,
+    BinaryOp, Builder, CastOp, Compare, Function, InstData, Isa, Memory, Op, Space, Type, Value,
+    Values,
 };
 
+use self::arithmetic::{divide, long_high_product, long_to_float};
 use crate::edit::{Structured, becomes, expand_insts, types_of};
 use crate::vectorise::lanes::LaneOps;
 
@@ -43,7 +46,7 @@ pub fn legalise(function: &mut Function, isa: Isa, split_gathers: bool) {
             (&Op::Binary(op @ (BinaryOp::SMulHi | BinaryOp::UMulHi)), &[a, b]) => {
                 becomes(long_high_product(builder, isa, op, [a, b])?)
             }
-            (&Op::Binary(op), &[a, b]) => becomes(divide(builder, op, a, b)?),
+            (&Op::Binary(op), &[a, b]) => becomes(divide(builder, isa, op, [a, b])?),
             (&Op::Cast(op @ (CastOp::SIntToFloat | CastOp::UIntToFloat)), &[x])
                 if isa == Isa::Neon =>
             {
@@ -212,118 +215,6 @@ fn scatter(
         }
         Values::new()
     })
-}
-
-/// LLVM would take the lanes out one by one. Four products of halves do for them all.
-fn long_high_product(
-    builder: &mut Builder,
-    isa: Isa,
-    op: BinaryOp,
-    [a, b]: [Value; 2],
-) -> Option<Value> {
-    use BinaryOp::*;
-    let ty = builder.ty(a);
-    (ty.is_vector() && ty.bits() == 64 && matches!(isa, Isa::Avx2 | Isa::Avx512)).then_some(())?;
-    let halves = |builder: &mut Builder, x| {
-        [builder.binary_const(And, x, u32::MAX.into()), builder.binary_const(LShr, x, 32)]
-    };
-    let multiply_add = |builder: &mut Builder, x, y, carry| {
-        let product = builder.binary(Mul, x, y);
-        builder.binary(Add, product, carry)
-    };
-    let ([a_low, a_high], [b_low, b_high]) = (halves(builder, a), halves(builder, b));
-    let lowest = builder.binary(Mul, a_low, b_low);
-    let carry = builder.binary_const(LShr, lowest, 32);
-    let middle = multiply_add(builder, a_high, b_low, carry);
-    let [rest, first_carry] = halves(builder, middle);
-    let middle = multiply_add(builder, a_low, b_high, rest);
-    let second_carry = builder.binary_const(LShr, middle, 32);
-    let carries = builder.binary(Add, first_carry, second_carry);
-    let mut high = multiply_add(builder, a_high, b_high, carries);
-    // As unsigned, a negative factor is 2⁶⁴ too large.
-    for (factor, other) in [(a, b), (b, a)].into_iter().filter(|_| op == SMulHi) {
-        let sign = builder.binary_const(AShr, factor, 63);
-        let excess = builder.binary(And, sign, other);
-        high = builder.binary(Sub, high, excess);
-    }
-    Some(high)
-}
-
-/// No vector unit divides integers, but a `double` holds the quotient of two 32-bit ones closely
-/// enough that truncating it is exact. LLVM does better still with a constant divisor.
-fn divide(builder: &mut Builder, op: BinaryOp, a: Value, b: Value) -> Option<Value> {
-    use BinaryOp::*;
-    let ty = builder.ty(a);
-    if !matches!(op, SDiv | UDiv | SRem | URem)
-        || !ty.is_vector()
-        || ty.bits() > 32
-        || builder.function.as_const(b).is_some()
-    {
-        return None;
-    }
-    let signed = matches!(op, SDiv | SRem);
-    let float = if ty.scalar == Scalar::I32 { Type::F64 } else { Type::F32 };
-    let to_float = |builder: &mut Builder, value| {
-        let wide = builder.resize(value, Type::I32, signed);
-        let as_signed = signed || ty.scalar != Scalar::I32;
-        builder.cast(if as_signed { CastOp::SIntToFloat } else { CastOp::UIntToFloat }, wide, float)
-    };
-    let common =
-        builder.function.producer(b).filter(|inst| inst.op == Op::Splat).map(|inst| inst.args[0]);
-    let b = common.unwrap_or(b);
-    let (is_zero, one) =
-        (builder.compare_const(Compare::Eq, b, 0), builder.constant(builder.ty(b), 1));
-    let mut divisor = builder.select(is_zero, one, b);
-    let [x, y] = [a, divisor].map(|value| to_float(builder, value));
-    let exact = if common.is_some() {
-        // The excess outweighs two roundings, and is too small to reach the next whole number.
-        let over_one = if float == Type::F64 {
-            (1.0 + 2_f64.powi(-40)).to_bits()
-        } else {
-            (1.0 + 2_f32.powi(-20)).to_bits().into()
-        };
-        let over_one = builder.constant(float, over_one);
-        let inverse = builder.binary(FDiv, over_one, y);
-        let inverse = builder.splat(inverse, ty.lanes);
-        divisor = builder.splat(divisor, ty.lanes);
-        builder.binary(FMul, x, inverse)
-    } else {
-        builder.binary(FDiv, x, y)
-    };
-    let whole = builder.unary(adamant_ir::UnaryOp::FTrunc, exact);
-    // Adding 1.5 × 2^mantissa leaves the integer in the low bits, wrapped as it should be.
-    let (magic, bits) = if float == Type::F64 {
-        (6755399441055744_f64.to_bits(), Type::I64)
-    } else {
-        (12582912_f32.to_bits().into(), Type::I32)
-    };
-    let shifted = builder.binary_const(FAdd, whole, magic);
-    let bits = builder.bitcast(shifted, bits);
-    let quotient = builder.resize(bits, ty, false);
-    if matches!(op, SDiv | UDiv) {
-        return Some(quotient);
-    }
-    let product = builder.binary(Mul, quotient, divisor);
-    Some(builder.binary(Sub, a, product))
-}
-
-/// For NEON, LLVM converts 64-bit lanes to `float` by way of `double`, which rounds twice. The first
-/// step is exact once the bits that a `double` would drop are gathered into the lowest that it keeps.
-fn long_to_float(builder: &mut Builder, op: CastOp, x: Value, to: Type) -> Option<Value> {
-    use BinaryOp::*;
-    const DROPPED: u64 = 0x7ff;
-    if !to.is_vector() || (builder.ty(x).scalar, to.scalar) != (Scalar::I64, Scalar::F32) {
-        return None;
-    }
-    let low = builder.binary_const(And, x, DROPPED);
-    let carry = builder.binary_const(Add, low, DROPPED);
-    let marked = builder.binary(Or, x, carry);
-    let odd = builder.binary_const(And, marked, !DROPPED);
-    let bias = if op == CastOp::SIntToFloat { 1 << 53 } else { 0 };
-    let biased = builder.binary_const(Add, x, bias);
-    let is_exact = builder.compare_const(Compare::ULt, biased, bias + (1 << 53));
-    let exact = builder.select(is_exact, x, odd);
-    Some(builder.cast(op, exact, to))
 }
 
 /// One thread runs a whole work-group, so an atomic on local memory needs no lock.
