@@ -41,8 +41,39 @@ OVER_SUB_GROUP(max, GREATEST)
 // Larger groups pass through the cells in several rounds, which bounds the local memory used.
 #define SCAN_CELLS 256
 
-// What the work-items before this one combine to, and what all do.
-static PAIR scan_work_group(int op, T x) {
+// A reduction folds the cells into this many columns, which work-items take side by side.
+#define COLUMNS 16
+
+static T reduce_work_group(int op, T x) {
+    local T cells[SCAN_CELLS], total;
+    uint index = (uint)get_local_linear_id(), first = 0;
+    uint count = __adamant_min(GROUP_VOLUME, (uint)SCAN_CELLS);
+    do {
+        if (index - first < SCAN_CELLS)
+            cells[index - first] = combine(op, first == 0 ? IDENTITY(op) : cells[index - first], x);
+        __adamant_barrier(1, 0);
+        first += SCAN_CELLS;
+    } while (first < GROUP_VOLUME);
+    if (index < COLUMNS && index < count) {
+        T running = cells[index];
+        for (uint row = COLUMNS; row < count; row += COLUMNS)
+            if (row + index < count)
+                running = combine(op, running, cells[row + index]);
+        cells[index] = running;
+    }
+    __adamant_barrier(1, 0);
+    if (index == 0) {
+        T running = cells[0];
+        for (uint i = 1; i < __adamant_min(count, (uint)COLUMNS); i++)
+            running = combine(op, running, cells[i]);
+        total = running;
+    }
+    __adamant_barrier(1, 0);
+    return total;
+}
+
+// What the work-items before this one combine to.
+static T scan_work_group(int op, T x) {
     local T cells[SCAN_CELLS], total;
     uint index = (uint)get_local_linear_id(), first = 0;
     T before = x;
@@ -69,11 +100,11 @@ static PAIR scan_work_group(int op, T x) {
             __adamant_barrier(1, 0);
         first += SCAN_CELLS;
     } while (first < GROUP_VOLUME);
-    return (PAIR)(before, total);
+    return before;
 }
 
-// The same by warps, of which a group has at most 32.
-SUBSTITUTE PAIR estimated_scan_work_group(int op, T x) {
+// Both by warps, of which a group has at most 32.
+static PAIR scan_by_warps(int op, T x) {
     local T totals[32];
     uint lane = get_sub_group_local_id(), warp = get_sub_group_id();
     T through = scan_sub_group(op, x), within = __adamant_shuffle(through, lane - 1);
@@ -89,11 +120,14 @@ SUBSTITUTE PAIR estimated_scan_work_group(int op, T x) {
     return (PAIR)(lane == 0 ? before : combine(op, before, within), total);
 }
 
+SUBSTITUTE T estimated_reduce_work_group(int op, T x) { return scan_by_warps(op, x).y; }
+SUBSTITUTE T estimated_scan_work_group(int op, T x) { return scan_by_warps(op, x).x; }
+
 #define OVER_WORK_GROUP(name, op)                                                          \
-    SINCE_2_0 T work_group_reduce_##name(T x) { return scan_work_group(op, x).y; }         \
-    SINCE_2_0 T work_group_scan_exclusive_##name(T x) { return scan_work_group(op, x).x; } \
+    SINCE_2_0 T work_group_reduce_##name(T x) { return reduce_work_group(op, x); }         \
+    SINCE_2_0 T work_group_scan_exclusive_##name(T x) { return scan_work_group(op, x); }   \
     SINCE_2_0 T work_group_scan_inclusive_##name(T x) {                                    \
-        return combine(op, scan_work_group(op, x).x, x);                                   \
+        return combine(op, scan_work_group(op, x), x);                                     \
     }
 
 OVER_WORK_GROUP(add, ADD)

@@ -78,6 +78,37 @@ fn a_tree_reduction_needs_no_masked_access() {
 }
 
 #[test]
+fn reflected_and_wrapped_indices_are_tested_for_runs() {
+    for index in ["x < 3 ? 3 - x : x - 3", "abs(x - 3)", "x < 3 ? x - 3 + n : x - 3"] {
+        let code = lowered(&format!("out[x] = in[{index}];"), &usual([64, 1, 1]));
+        let loads_a_vector = |function: &adamant_ir::Function| {
+            let mut loads = function.placed_insts().filter(|inst| matches!(inst.op, Op::Load(_)));
+            loads.any(|inst| function.ty(inst.results[0]).is_vector())
+        };
+        assert!(code.module.functions.values().any(loads_a_vector), "{index}");
+    }
+}
+
+#[test]
+fn a_sub_groups_scan_takes_its_values_from_known_lanes() {
+    let code = lowered("out[x] = sub_group_scan_inclusive_add(in[x]);", &usual([64, 1, 1]));
+    for function in code.module.functions.values() {
+        let mut extracts = function.placed_insts().filter(|inst| inst.op == Op::Extract).peekable();
+        assert!(extracts.peek().is_some());
+        assert!(extracts.all(|inst| function.as_const(inst.args[1]).is_some()));
+    }
+}
+
+#[test]
+fn longs_are_divided_and_multiplied_in_vectors() {
+    let body = "ulong v = (ulong)ints[x] * n; ints[x] = mul_hi(v, v) % (v >> 9) + (long)v / 1000;";
+    let code = lowered(body, &usual([64, 1, 1]));
+    let is_scalarised =
+        |op: &Op| matches!(op, Op::Binary(BinaryOp::URem | BinaryOp::SDiv | BinaryOp::UMulHi));
+    assert_eq!((code.packing.is_ok(), count(&code, is_scalarised)), (true, 0));
+}
+
+#[test]
 fn the_baseline_inlines_any_number_of_tiny_helpers_but_no_doubling_tree() {
     let calls = |functions: &str, body: &str| {
         let module = link::extract(&program_after(functions, body), 0).module;

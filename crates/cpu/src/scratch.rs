@@ -42,7 +42,15 @@ impl Scratch {
     pub fn reserve(&mut self, needs: Needs) -> Result<Room<'_>, DeviceError> {
         let local = match needs.local {
             0 => 0,
-            bytes => grow(&mut self.local, bytes + 2 * MARGIN)?.start + MARGIN,
+            bytes => {
+                let start = grow(&mut self.local, bytes + 2 * MARGIN)?.start + MARGIN;
+                // A masked load takes hundreds of cycles if a lane that is off lies on an absent page.
+                for edge in [start - 1, start + bytes + LOCAL_MARGIN as u64 - 1] {
+                    // SAFETY: the byte is in a margin of this thread's own mapping.
+                    unsafe { (edge as *mut u8).write_volatile(0) };
+                }
+                start
+            }
         };
         let frames = if needs.frames == 0 { 0..0 } else { grow(&mut self.frames, needs.frames)? };
         let wanted = (needs.stack + SPARE_STACK).next_multiple_of(SPARE_STACK);

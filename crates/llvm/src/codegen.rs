@@ -48,7 +48,9 @@ impl Effort {
             _ if triple == listing::TRIPLE => c"default<O2>",
             // LLVM 19's SLP vectoriser narrows the operand of `uitofp` as if that extended its sign,
             // and `sitofp` may become `uitofp`. Only the level keeps that pass out of a default list.
-            _ if text.contains("itofp ") => c"default<O1>",
+            _ if text.contains("itofp ") => {
+                c"default<O1>,function(loop-vectorize,instsimplify,simplifycfg)"
+            }
             // A kernel's own vectors are put together first, or each component would be gathered.
             Self::Full | Self::Unrolling => c"function(instsimplify,slp-vectorizer),default<O2>",
         }

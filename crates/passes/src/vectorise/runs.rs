@@ -34,6 +34,11 @@ impl Run {
         self.stride() == Some(0)
     }
 
+    /// Whether this runs backwards and the other forwards.
+    fn reflects(&self, other: &Self) -> bool {
+        self.steps[1] < 0 && other.steps[1] > 0
+    }
+
     fn extremes(&self) -> [i64; 2] {
         self.steps.iter().fold([0, 0], |[low, high], &step| [low.min(step), high.max(step)])
     }
@@ -127,7 +132,8 @@ impl<'a, 'w> Finder<'a, 'w> {
             _ if operand.is_float() || source.ty(inst.results[0]).is_float() => return None,
             (&Op::Binary(op), [a, b]) => {
                 let constant = source.as_const(inst.args[1]);
-                let [a, b] = if op.is_commutative() && a.is_uniform() { [b, a] } else { [a, b] };
+                let swaps = op.is_commutative() && (a.is_uniform() || a.reflects(b));
+                let [a, b] = if swaps { [b, a] } else { [a, b] };
                 self.binary(op, a, b, constant, likely, &mut tests)?
             }
             (Op::Offset, [pointer, bytes]) => combined(pointer, bytes, 1),
@@ -147,7 +153,7 @@ impl<'a, 'w> Finder<'a, 'w> {
         })
     }
 
-    /// Of two arms with different steps, the one that is not a limit or a filler is tested for.
+    /// Of two arms with different steps, the one that is not a limit, a filler or a reflection is tested for.
     fn select(&mut self, inst: &InstData, depth: u32) -> Option<Run> {
         let condition = self.follow(inst.args[0], depth);
         let (arm, tests) =
@@ -156,7 +162,16 @@ impl<'a, 'w> Finder<'a, 'w> {
                     let first = self.out.builder.select(condition.first, a.first, b.first);
                     (Run { first, ..a }, vec![condition.holds, b.holds])
                 }
-                ([Some(a), _], _) if !a.is_uniform() => {
+                ([Some(a), Some(b)], None) if a.steps == b.steps => {
+                    let all = self.throughout(inst.args[0], true, depth / 2)?;
+                    let none = self.throughout(inst.args[0], false, depth / 2)?;
+                    let builder = &mut self.out.builder;
+                    let first = builder.select(all, a.first, b.first);
+                    (Run { first, ..a }, vec![builder.binary(BinaryOp::Or, all, none), b.holds])
+                }
+                ([Some(a), b], _)
+                    if !a.is_uniform() && !b.as_ref().is_some_and(|b| a.reflects(b)) =>
+                {
                     (a, vec![self.throughout(inst.args[0], true, depth)?])
                 }
                 ([_, Some(b)], _) if !b.is_uniform() => {
@@ -187,17 +202,17 @@ impl<'a, 'w> Finder<'a, 'w> {
             (Mul, Some(factor)) => return Some(scaled(factor as i64)),
             (Shl, Some(count)) => return Some(scaled(1 << (count % u64::from(ty.bits())))),
             (Xor, Some(bits)) if bits == ty.ones() => return Some(scaled(-1)),
-            _ if !b.is_uniform() => return None,
-            (SMin | SMax | UMin | UMax, _) => {
+            (SMin | SMax | UMin | UMax, _) if b.is_uniform() || b.reflects(a) => {
                 let signed = matches!(op, SMin | SMax);
                 let [low, high] = self.ends(a, signed, tests)?;
+                let [floor, ceiling] = self.ends(b, signed, tests)?;
                 let [less, more] =
-                    if matches!(op, SMin | UMin) { [high, b.first] } else { [b.first, low] };
+                    if matches!(op, SMin | UMin) { [high, floor] } else { [ceiling, low] };
                 let order = if signed { Compare::SLe } else { Compare::ULe };
                 tests.push(self.out.builder.compare(order, less, more));
                 return Some(a.steps.clone());
             }
-            _ if a.stride() != Some(1) => return None,
+            _ if !b.is_uniform() || a.stride() != Some(1) => return None,
             _ => {}
         }
         match likely {

@@ -36,10 +36,12 @@ impl Lanes {
         }
     }
 
-    /// For a value that is one of two others, chosen lane by lane.
+    /// For a value that is one of two others, chosen lane by lane. An index that runs backwards in
+    /// one of them is taken to be reflected at a border.
     fn either(self, other: Self) -> Self {
         Self::Varying(match (self.likely(), other.likely()) {
             (Some(0), likely) | (likely, Some(0)) => likely.filter(|&stride| stride != 0),
+            (Some(a), Some(b)) if a == b.wrapping_neg() => Some(a.max(b)),
             (a, b) => a.filter(|_| a == b),
         })
     }

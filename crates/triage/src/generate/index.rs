@@ -100,7 +100,7 @@ impl Generator {
         ])
     }
 
-    /// A cell of a stencil, whose edges are clamped or wrap round.
+    /// A cell of a stencil, whose edges are clamped, reflected or wrap round.
     fn neighbour(&mut self) -> String {
         let [width, height] = [self.width(), self.height()];
         let [column, row] = [("x", &width), ("y", &height)].map(|(at, size)| {
@@ -111,6 +111,11 @@ impl Generator {
                 format!("clamp((int){at} + (int)# - 1, 0, (int){size} - 1)"),
                 format!("({at} + 1) % {size}"),
                 format!("({at} + {size} - 1) % {size}"),
+                format!("({at} < 1 ? {at} - 1 + {size} : {at} - 1)"),
+                format!("({at} + 1 >= {size} ? {at} + 1 - {size} : {at} + 1)"),
+                format!("({at} < {size} / 4 ? {size} / 4 - {at} : {at} - {size} / 4)"),
+                format!("(int)abs((int){at} - (int){size} / 4)"),
+                format!("min((int){at} + (int){size} / 4, 2 * (int){size} - 2 - (int){at} - (int){size} / 4)"),
             ])
         });
         format!("{row} * {width} + {column}")

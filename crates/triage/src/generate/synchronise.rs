@@ -137,6 +137,14 @@ impl Generator {
             "any(@ % 16u == 0) != 0",
             "all(@ % 16u != 0) != 0",
         ]);
+        let call = match self.random.up_to(5) {
+            0 if level == "sub" => {
+                "shuffle(@, (get_sub_group_local_id() + 3) % get_sub_group_size())"
+            }
+            1 if level == "sub" => "shuffle(@, @ % get_sub_group_size()) + get_sub_group_id()",
+            2 => "reduce_add(@ + (uint)(lid & 7)) + (uint)(lid >> 4)",
+            _ => call,
+        };
         let origin = vec!["0"; if level == "work" { self.shape.local.len() } else { 1 }].join(", ");
         let call = call.replace(", 0", &format!(", {origin}"));
         self.spend(scope, 40);
