@@ -121,7 +121,9 @@ impl Running<'_> {
         };
         let pieces = count.div_ceil(each);
         let pace = crew.run(pieces, tiers.group_pace(&self.grid).saturating_mul(each), &run_pieces);
-        self.printer.flush();
+        if tiers.traits.prints {
+            self.printer.flush();
+        }
         let pace = pace?;
         tiers.record_group_pace(&self.grid, pace.div_ceil(each));
         Ok(pace.saturating_mul(pieces.div_ceil(crew.threads())))

@@ -278,6 +278,12 @@ impl Event {
             return false;
         }
         self.status.store(status, Release);
+        if listeners.callbacks.is_empty()
+            && listeners.dependents.is_empty()
+            && !listeners.has_sleepers
+        {
+            return true;
+        }
         let due = if finishing {
             std::mem::take(&mut *listeners)
         } else {

@@ -26,7 +26,7 @@ const WORKER_IDLE_LIMIT: Duration = Duration::from_secs(30);
 
 /// What a worker that starts early compiles, so that the parts of LLVM for vectors are paged in.
 const WARM_UP: &str = "
-func @k(v0: global) {
+func @adamant_warm_up(v0: global) {
     v1: i64 = query.globalid.0
     v2: i64 = mul v1, 4
     v3: global = offset v0, v2
@@ -35,7 +35,7 @@ func @k(v0: global) {
     store v3, v5
     return
 }
-kernel @k {
+kernel @adamant_warm_up {
     \"p\" \"float*\" global
 }";
 
