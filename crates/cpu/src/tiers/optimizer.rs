@@ -214,7 +214,11 @@ impl Optimizer {
             let kernel = adamant_ir::text::parse(WARM_UP).expect("it is valid");
             let version = Arc::new(Version::new(kernel.into(), Variant::default(), None));
             // A version with a single owner counts as released.
-            _ = guarded(|| self.compile(&mut seat, &version.clone()));
+            _ = guarded(|| {
+                if self.worker(&mut seat).is_ok() && self.state.lock().requests.is_empty() {
+                    _ = self.compile(&mut seat, &version.clone());
+                }
+            });
             self.serve(seat);
         };
         if state.threads == 0 && linux::spawn("adamant-compile", warm_up).is_ok() {
@@ -349,23 +353,27 @@ impl Optimizer {
         }
     }
 
-    fn compile(&self, seat: &mut Seat, version: &Arc<Version>) -> Result<Optimized, WorkerError> {
+    /// The seat's worker, which is started if there is none.
+    fn worker<'s>(&self, seat: &'s mut Seat) -> Result<&'s mut Worker, WorkerError> {
         if let Some(reason) = self.unavailable.get() {
             return Err(WorkerError::Unavailable(reason.clone()));
         }
-        let worker = match &mut seat.worker {
-            Some(worker) => worker,
-            None => {
-                let worker = self.start_worker().inspect_err(|error| {
-                    if *error != WorkerError::Crashed {
-                        _ = self.unavailable.set(error.to_string());
-                    }
-                })?;
-                let (process, llvm) = (worker.process_id(), worker.tool());
-                explain("worker", &format_args!("process {process} started with {llvm}"));
-                seat.set(Some(worker)).expect("it was just set")
-            }
-        };
+        if seat.worker.is_none() {
+            let start = Instant::now();
+            let worker = self.start_worker().inspect_err(|error| {
+                if *error != WorkerError::Crashed {
+                    _ = self.unavailable.set(error.to_string());
+                }
+            })?;
+            let (process, llvm, time) = (worker.process_id(), worker.tool(), start.elapsed());
+            explain("worker", &format_args!("process {process} started with {llvm} in {time:.1?}"));
+            seat.set(Some(worker));
+        }
+        Ok(seat.worker.as_mut().expect("it has been set"))
+    }
+
+    fn compile(&self, seat: &mut Seat, version: &Arc<Version>) -> Result<Optimized, WorkerError> {
+        let worker = self.worker(seat)?;
         let is_wanted = || Arc::strong_count(version) > 1;
         let result =
             worker.compile(&version.module, &version.variant, self.settings.isa, &is_wanted);
@@ -407,9 +415,8 @@ struct Seat<'a> {
 }
 
 impl Seat<'_> {
-    fn set(&mut self, worker: Option<Worker>) -> Option<&mut Worker> {
+    fn set(&mut self, worker: Option<Worker>) {
         self.socket.store(worker.as_ref().map_or(NO_SOCKET, Worker::descriptor), Relaxed);
         self.worker = worker;
-        self.worker.as_mut()
     }
 }
