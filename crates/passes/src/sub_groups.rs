@@ -3,11 +3,20 @@
 //! Such a packet starts at a multiple of its size. So the low bits of a local id are the lane, which
 //! makes most shuffles constant, and its high bits are the same in all lanes.
 
-use adamant_ir::{BinaryOp, Function, Op, Query, Value};
+use adamant_ir::{BinaryOp, Function, Op, Query, Type, Value};
 
 use crate::abi::SUB_GROUP_SIZE;
 use crate::addresses::Sum;
 use crate::edit::{becomes, expand_insts};
+
+/// Makes the size of sub-groups a constant, given that of the work-group.
+pub fn fix_size(function: &mut Function, local_size: [u32; 3]) {
+    let size = local_size.iter().product::<u32>().min(SUB_GROUP_SIZE.into());
+    expand_insts(function, |builder, inst| match inst.op {
+        Op::Query(Query::MaxSubGroupSize, _) => becomes(builder.constant(Type::I64, size.into())),
+        _ => None,
+    });
+}
 
 /// The kernel's lanes must be sub-groups that lie along the first axis.
 pub fn expose_lanes(kernel: &mut Function) {

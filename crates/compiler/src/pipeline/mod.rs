@@ -85,6 +85,9 @@ pub fn lower_optimized(
     pipeline.build_ssa();
     // Folding first lets the inliner judge functions by their true sizes.
     pipeline.each("promote", |pipeline, id| {
+        if let Some(size) = variant.local_size {
+            sub_groups::fix_size(&mut pipeline.module.functions[id], size);
+        }
         pipeline.simplify(id, 0);
         pipeline.promote_all(id, 0);
     });
