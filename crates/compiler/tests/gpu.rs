@@ -124,6 +124,14 @@ fn each_function_returns_in_one_place() {
 }
 
 #[test]
+fn only_a_side_exit_of_a_loop_is_hidden_from_the_assembler() {
+    let plain = "for (int j = 0; in[j] > 0; j++) out[j * n + i] = 1;";
+    check(plain, &specialised(), &[("%dynamic_smem_size", 0)]);
+    let side = "for (int j = 0;; j++) if (in[j + i] > 0) { out[j] = 1; if (in[j] > 5) break; }";
+    check(side, &specialised(), &[("%dynamic_smem_size", 1)]);
+}
+
+#[test]
 fn the_assembler_sees_no_chain_of_conversions() {
     let body = "out[i] = convert_uint((float)convert_uint_rtp(in[i]));";
     check(body, &specialised(), &[("cvt.rzi.u32.f32", 2), ("xor.b32", 2)]);

@@ -5,6 +5,7 @@ use std::mem::take;
 
 use adamant_ir::cfg::Cfg;
 use adamant_ir::{Block, Edge, FuncId, InstData, Op, Terminator, Type, Value, ValueDef};
+use adamant_passes::gpu::exit::side_exits;
 
 use super::registers::{Part, moved, width, window_of};
 use super::{Writer, put};
@@ -19,9 +20,9 @@ impl Writer<'_> {
     /// The function's text in pieces, the last first.
     pub(super) fn body(&mut self) -> Vec<String> {
         let (function, cfg) = (self.function, Cfg::new(self.function));
-        let (mut pieces, mut next) = (Vec::new(), None);
+        let (mut pieces, mut next, side_exits) = (Vec::new(), None, side_exits(function));
         for &block in cfg.order().iter().rev() {
-            self.terminator(block, next.replace(block));
+            self.terminator(block, next.replace(block), side_exits.contains(&block));
             pieces.push(take(&mut self.code));
             for &inst in function.blocks[block].insts.iter().rev() {
                 self.inst(&function.insts[inst]);
@@ -147,11 +148,16 @@ impl Writer<'_> {
     }
 
     /// `next` is the block that follows in the text.
-    fn terminator(&mut self, block: Block, next: Option<Block>) {
+    fn terminator(&mut self, block: Block, next: Option<Block>, hides_condition: bool) {
         match &self.function.blocks[block].terminator {
             Terminator::Jump(edge) => self.follow(edge, next),
             Terminator::Branch(condition, [taken, other]) => {
-                let condition = self.get(*condition);
+                let mut condition = self.get(*condition);
+                if hides_condition {
+                    let word = self.compute(Type::I32, &format!("selp.b32 #, 1, 0, {condition}"));
+                    let word = self.disguise(Type::I32, &word);
+                    condition = self.compute(Type::BOOL, &format!("setp.eq.u32 #, {word}, 1"));
+                }
                 let falls_through = Some(taken.block) == next && other.args.is_empty();
                 if taken.args.is_empty() && !falls_through {
                     put!(self, "@{condition} bra ${}", taken.block);
