@@ -237,3 +237,17 @@ fn a_column_walk_beyond_the_cache_becomes_a_row_walk() {
         lowered("float s = 0; for (int i = 0; i < n; i++) s += in[x + i]; out[x] = s;", &far);
     assert_eq!((window.frames.bytes_each, count(&window, |op| *op == Op::Prefetch)), (0, 0));
 }
+
+#[test]
+fn scalar_code_prefetches_the_segments_that_follow() {
+    let prefetches = |first: &str, beyond_cache| {
+        let plan = Plan::Given(Packing::SCALAR, Vec::new());
+        let body = format!(
+            "float s = 0; for (int k = {first}; k < ints[x + 1]; k++) s += in[k]; out[x] = s;"
+        );
+        let code = lowered(&body, &Variant { beyond_cache, plan, ..usual([64, 1, 1]) });
+        count(&code, |op| *op == Op::Prefetch)
+    };
+    assert_eq!(prefetches("ints[x]", true), 2);
+    assert_eq!((prefetches("ints[x]", false), prefetches("0", true)), (0, 0));
+}

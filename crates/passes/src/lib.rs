@@ -28,6 +28,7 @@ pub mod remarks;
 pub mod rows;
 pub mod scalarise;
 pub mod schedule;
+pub mod segments;
 pub mod simplify;
 mod ssa;
 pub mod streaming;

@@ -23,6 +23,7 @@ use adamant_passes::remarks::Remarks;
 use adamant_passes::rows::unroll_row_walks;
 use adamant_passes::scalarise::scalarise;
 use adamant_passes::schedule::schedule;
+use adamant_passes::segments::prefetch_segments;
 use adamant_passes::simplify::{Settings, simplify};
 use adamant_passes::traits::Traits;
 use adamant_passes::truths::narrow_truths;
@@ -113,6 +114,10 @@ pub fn lower_optimized(
             || walk_rows(function, facts, chosen, is_regrouped && !chosen.merged);
         pipeline.offer(Tactic::StreamStores, has_outputs);
         pipeline.offer(Tactic::KeepColumnWalks, has_columns);
+    } else if variant.beyond_cache {
+        let has_segments = plan.uses(Tactic::KeepRowWalks)
+            || prefetch_segments(&mut pipeline.module.functions[kernel]);
+        pipeline.offer(Tactic::KeepRowWalks, has_segments);
     }
     let Lowering { frames, remarks, .. } = pipeline.lower_groups(facts, chosen, isa);
 
