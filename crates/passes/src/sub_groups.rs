@@ -9,11 +9,10 @@ use crate::abi::SUB_GROUP_SIZE;
 use crate::addresses::Sum;
 use crate::edit::{becomes, expand_insts};
 
-/// Makes the size of sub-groups a constant, given that of the work-group.
-pub fn fix_size(function: &mut Function, local_size: [u32; 3]) {
-    let size = local_size.iter().product::<u32>().min(SUB_GROUP_SIZE.into());
+/// Makes the size of sub-groups a constant.
+pub fn fix_size(function: &mut Function, size: u64) {
     expand_insts(function, |builder, inst| match inst.op {
-        Op::Query(Query::MaxSubGroupSize, _) => becomes(builder.constant(Type::I64, size.into())),
+        Op::Query(Query::MaxSubGroupSize, _) => becomes(builder.constant(Type::I64, size)),
         _ => None,
     });
 }

@@ -3,7 +3,7 @@
 use adamant_ir::link::prune;
 use adamant_ir::{ArgKind, Module, Space};
 use adamant_passes::dead::remove_dead;
-use adamant_passes::gpu::abi::WIDEST_ACCESS;
+use adamant_passes::gpu::abi::{WARP_SIZE, WIDEST_ACCESS};
 use adamant_passes::gpu::coarsen::coarsen;
 use adamant_passes::gpu::combine::{combine, split_unaligned};
 use adamant_passes::gpu::unroll::unroll;
@@ -11,7 +11,7 @@ use adamant_passes::gpu::{self, GpuVariant, convergence, division, exit, ids, pr
 use adamant_passes::hoist::hoist;
 use adamant_passes::inline::Policy;
 use adamant_passes::variant::Variant;
-use adamant_passes::{addresses, private};
+use adamant_passes::{addresses, private, sub_groups};
 
 use super::Pipeline;
 use crate::dump::Dump;
@@ -35,7 +35,7 @@ pub fn lower_for_gpu(
     pipeline.build_ssa();
     // How a division rounds is settled before any fact is used, so all variants give the same bits.
     pipeline.each("prepare", |pipeline, id| {
-        prepare::size_sub_groups(&mut pipeline.module.functions[id]);
+        sub_groups::fix_size(&mut pipeline.module.functions[id], WARP_SIZE.into());
         pipeline.simplify(id, 0);
         pipeline.promote_all(id, 0);
         let function = &mut pipeline.module.functions[id];

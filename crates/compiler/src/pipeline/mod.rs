@@ -5,7 +5,7 @@ mod gpu;
 use adamant_ir::link::prune;
 use adamant_ir::text::{Style, print_with};
 use adamant_ir::{FuncId, Function, Isa, Linkage, Module, Op};
-use adamant_passes::abi::Frames;
+use adamant_passes::abi::{Frames, SUB_GROUP_SIZE};
 use adamant_passes::canonical::make_reducible;
 use adamant_passes::cells::keep_in_registers;
 use adamant_passes::columns::walk_rows;
@@ -86,7 +86,8 @@ pub fn lower_optimized(
     pipeline.build_ssa();
     // Folding first lets the inliner judge functions by their true sizes.
     pipeline.each("promote", |pipeline, id| {
-        if let Some(size) = variant.local_size {
+        if let Some(local_size) = variant.local_size {
+            let size = u64::from(local_size.iter().product::<u32>()).min(SUB_GROUP_SIZE.into());
             sub_groups::fix_size(&mut pipeline.module.functions[id], size);
         }
         pipeline.simplify(id, 0);

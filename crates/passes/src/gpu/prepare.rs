@@ -1,19 +1,8 @@
 //! What must be settled while a program's own functions can still be told from the library's.
 
-use adamant_ir::{BinaryOp, Function, Native, Op, Query, Type, Values};
+use adamant_ir::{BinaryOp, Function, Native, Op, Type, Values};
 
-use super::abi::WARP_SIZE;
 use crate::edit::{becomes, expand_insts, types_of};
-
-/// Makes sub-groups warps.
-pub fn size_sub_groups(function: &mut Function) {
-    expand_insts(function, |builder, inst| match inst.op {
-        Op::Query(Query::MaxSubGroupSize, _) => {
-            becomes(builder.constant(Type::I64, WARP_SIZE.into()))
-        }
-        _ => None,
-    });
-}
 
 /// A GPU's atomics are relaxed, and the IR's are not.
 pub fn fence_atomics(function: &mut Function) {
